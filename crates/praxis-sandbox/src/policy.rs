@@ -66,7 +66,7 @@ impl Policy {
     pub fn check_read(&self, path: &Path) -> Result<PathBuf, Denial> {
         let rules = self.rules();
         let path = resolve(&rules.workspace.join(path));
-        match rules.access(&path) {
+        match rules.access_from_host(&path) {
             Access::Hidden => Err(Denial::Read(path)),
             Access::Read | Access::Write => Ok(path),
         }
@@ -76,7 +76,7 @@ impl Policy {
     pub fn check_write(&self, path: &Path) -> Result<PathBuf, Denial> {
         let rules = self.rules();
         let path = resolve(&rules.workspace.join(path));
-        match rules.access(&path) {
+        match rules.access_from_host(&path) {
             Access::Write if Protected::find(&rules).covers(&path) => Err(Denial::Protected(path)),
             Access::Write => Ok(path),
             Access::Read | Access::Hidden => Err(Denial::Write(path)),
@@ -135,6 +135,14 @@ impl Rules {
     /// The access to a resolved path.
     pub fn access(&self, path: &Path) -> Access {
         path.ancestors().find_map(|folder| self.paths.get(folder)).copied().unwrap_or(Access::Read)
+    }
+
+    /// The access to allow when this process acts for a command. Its `/proc` holds its keys, and a link that is
+    /// left in a resolved path ends a chain too long to follow.
+    fn access_from_host(&self, path: &Path) -> Access {
+        let is_unsafe =
+            path.starts_with("/proc") || path.starts_with("/dev") && !path.starts_with("/dev/shm");
+        if is_unsafe || path.ancestors().any(Path::is_symlink) { Access::Hidden } else { self.access(path) }
     }
 
     /// The rules whose paths exist, general before specific.

@@ -172,6 +172,10 @@ fn the_policy_answers_for_a_path_as_the_sandbox_would() {
     {
         assert!(matches!(write(path), Err(Denial::Protected(_))), "{path}");
     }
+    scene.prepare("ln -s ../praxis link0; for n in $(seq 45); do ln -s link$((n - 1)) link$n; done");
+    for path in ["link45/store.db", "/proc/self/environ"] {
+        assert!(scene.policy.check_read(Path::new(path)).is_err() && write(path).is_err(), "{path}");
+    }
     assert!(scene.policy.check_read(Path::new("out/a")).is_ok());
     assert_eq!(
         scene.policy.check_read(Path::new("dangling")),
