@@ -1,0 +1,146 @@
+//! Sends a conversation to a model, and tries again when that may help.
+
+use std::net::IpAddr;
+use std::thread;
+use std::time::Duration;
+
+use serde_json::Value;
+use ureq::tls::{RootCerts, TlsConfig};
+
+use crate::budget::estimate_tokens;
+use crate::failure::{Failure, Kind};
+use crate::{Budget, Error, Message, Model, Reply, ToolSpec, openai};
+
+const MAX_ATTEMPTS: u32 = 5;
+const FIRST_WAIT: Duration = Duration::from_millis(500);
+
+/// A server that asks for more has a daily limit, which is not worth sitting out.
+const MAX_WAIT: Duration = Duration::from_mins(2);
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+const REPLY_TIMEOUT: Duration = Duration::from_mins(15);
+
+/// A connection to one model.
+#[derive(Clone, Debug)]
+pub struct Client {
+    model: Model,
+    http: ureq::Agent,
+}
+
+/// A failure that is about to be waited out.
+#[derive(Debug)]
+pub struct Retry<'a> {
+    /// What went wrong.
+    pub reason: &'a str,
+    /// The time until the next attempt.
+    pub wait: Duration,
+}
+
+impl Client {
+    /// Contacts nothing yet.
+    pub fn new(model: Model) -> Self {
+        let host = model.url.host().unwrap_or_default().trim_matches(['[', ']']);
+        let is_local =
+            host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback());
+        let config = ureq::Agent::config_builder()
+            .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
+            .proxy(ureq::Proxy::try_from_env().filter(|_| !is_local))
+            .user_agent(concat!("praxis/", env!("CARGO_PKG_VERSION")))
+            .http_status_as_error(false)
+            // A redirect leads to a host that the user did not choose.
+            .max_redirects(0)
+            .timeout_connect(Some(CONNECT_TIMEOUT))
+            .timeout_global(Some(REPLY_TIMEOUT));
+        Self { model, http: config.build().into() }
+    }
+
+    /// The model that it talks to.
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
+    /// The model's next turn. A request too large for the budget or the context window is not sent.
+    pub fn complete(
+        &self,
+        messages: &[Message],
+        tools: &[ToolSpec],
+        budget: &mut Budget,
+        on_retry: &mut dyn FnMut(Retry),
+    ) -> Result<Reply, Error> {
+        let request = openai::request(&self.model.api_name, messages, tools).to_string();
+        let (estimate, window) = (estimate_tokens(request.len()), self.model.context_window);
+        if estimate > window as u64 {
+            return Err(Error::Overflow(format!(
+                "it has about {estimate} tokens, and `context_window` is {window}"
+            )));
+        }
+        budget.admit(estimate, self.model.price)?;
+
+        let mut attempts = 0;
+        loop {
+            attempts += 1;
+            let Failure { kind, mut reason } = match self.send(&request, tools, messages.len()) {
+                Ok((reply, body)) => {
+                    let counted = openai::usage(&body);
+                    let guess = || (estimate, estimate_tokens(body["choices"].to_string().len()));
+                    let (input, output) = counted.unwrap_or_else(guess);
+                    budget.charge(input, output, self.model.price, counted.is_none());
+                    return Ok(reply);
+                }
+                Err(failure) => failure,
+            };
+            match kind {
+                Kind::Overflow => return Err(Error::Overflow(reason)),
+                Kind::Passing(Some(asked)) if asked > MAX_WAIT => {
+                    reason = format!("{reason}; it asks for a wait of {} s", asked.as_secs());
+                }
+                Kind::Passing(asked) if attempts < MAX_ATTEMPTS => {
+                    let wait = asked.unwrap_or_else(|| back_off(attempts));
+                    on_retry(Retry { reason: &reason, wait });
+                    thread::sleep(wait);
+                    continue;
+                }
+                Kind::Passing(_) | Kind::Final => {}
+            }
+            return Err(Error::Provider { provider: self.model.provider.clone(), attempts, reason });
+        }
+    }
+
+    fn send(&self, request: &str, tools: &[ToolSpec], turn: usize) -> Result<(Reply, Value), Failure> {
+        let mut post = self.http.post(&self.model.url).content_type("application/json");
+        if let Some(authorization) = &self.model.authorization {
+            post = post.header("authorization", authorization);
+        }
+        let no_answer = |error| Failure::of_transport(&error, self.model.url.host().unwrap_or_default());
+        let mut response = post.send(request).map_err(no_answer)?;
+        let text = response.body_mut().read_to_string().map_err(no_answer)?;
+        let body: Value = serde_json::from_str(&text).unwrap_or_default();
+        let is_whole = response.status().is_success() && body["choices"][0]["error"].is_null();
+        match openai::reply(&body, tools, turn).filter(|_| is_whole) {
+            Some(reply) => Ok((reply, body)),
+            None => Err(Failure::of_response(
+                response.status().as_u16(),
+                response.headers(),
+                &self.without_key(text),
+            )),
+        }
+    }
+
+    /// Some servers quote the key that they refuse. A very short one is a placeholder, and also an ordinary word.
+    fn without_key(&self, text: String) -> String {
+        let key = self
+            .model
+            .authorization
+            .as_ref()
+            .and_then(|header| header.to_str().ok()?.strip_prefix("Bearer "));
+        match key {
+            Some(key) if key.len() >= 8 => text.replace(key, "[the key]"),
+            _ => text,
+        }
+    }
+}
+
+/// Doubles with each attempt, less a random part so that clients do not return together.
+fn back_off(attempts: u32) -> Duration {
+    (FIRST_WAIT * 2u32.pow(attempts - 1)).mul_f64(1.0 - fastrand::f64() / 4.0)
+}
