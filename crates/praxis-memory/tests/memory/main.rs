@@ -1,0 +1,50 @@
+//! The memory's behaviour, through its public API and a real SQLite store.
+
+mod records;
+
+use std::path::PathBuf;
+
+use praxis_memory::{Draft, Kind, Memory, Settings};
+use serde_json::{Map, Value, json};
+use tempfile::TempDir;
+
+/// A home folder, and room for projects beside it.
+struct World {
+    root: TempDir,
+}
+
+impl World {
+    fn new() -> Self {
+        Self { root: TempDir::new().expect("a temporary folder") }
+    }
+
+    fn home(&self) -> PathBuf {
+        self.root.path().join("home")
+    }
+
+    fn open(&self, project: &str, settings: Value) -> praxis_memory::Result<Memory> {
+        let folder = self.root.path().join(project);
+        std::fs::create_dir_all(&folder).expect("a project folder");
+        let settings: Settings = serde_json::from_value(settings).expect("valid settings");
+        Memory::open(&self.home(), &folder, &settings)
+    }
+
+    /// A project that searches by words alone, and so needs no model.
+    fn project(&self, name: &str) -> Memory {
+        self.open(name, json!({"embedding": {"model": "none"}})).expect("the store opens")
+    }
+}
+
+fn lesson(content: &str, key: &str) -> Draft {
+    let detail = json!({"title": content, "diff": "-old\n+new\n"});
+    Draft { kind: Kind::Lesson, keys: vec![key.into()], detail, ..Draft::note(content) }
+}
+
+fn object(value: Value) -> Map<String, Value> {
+    serde_json::from_value(value).expect("a JSON object")
+}
+
+/// A string in the shape of a credential.
+fn token() -> String {
+    format!("ghp_{}", "a1B2".repeat(9))
+}
