@@ -47,6 +47,8 @@ pub struct Outcome {
     pub duration: Duration,
     /// What the sandbox probably refused, if the command failed.
     pub denials: Vec<Denial>,
+    /// The lines of `output`, trimmed, that told of those.
+    pub denial_lines: Vec<String>,
     /// Protected files that changed and were put back, relative to the workspace.
     pub restored: Vec<PathBuf>,
     /// The folder that keeps the changed versions of `restored`, in case the change was the user's own.

@@ -3,6 +3,7 @@
 //! The kernel does not say, so an error message is only a lead. It counts when the policy does forbid what it
 //! names, and the same act would have been possible outside.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -18,7 +19,8 @@ use crate::sandbox::Plan;
 const MAX_DENIALS: usize = 5;
 
 /// Bounds the file system look-ups for an output that is all errors.
-const MAX_LEADS: usize = 200;
+const MAX_LEADS: usize = 2000;
+const MAX_PATHS_IN_LINE: usize = 8;
 
 /// Something that the policy forbids. Its message names the setting that would allow it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -85,27 +87,35 @@ const WORDINGS: &[(Symptom, &[&str])] = &[
     (Symptom::Missing, &["no such file", "directory nonexistent"]),
 ];
 
-pub(crate) fn find(output: &str, backend: Backend, plan: &Plan, protected: &Protected) -> Vec<Denial> {
+/// The denials, and every distinct line of the output that told of one.
+pub(crate) fn find(
+    output: &str,
+    backend: Backend,
+    plan: &Plan,
+    protected: &Protected,
+) -> (Vec<Denial>, Vec<String>) {
     let leads = output.lines().filter_map(|line| {
         let lower = line.to_ascii_lowercase();
         let (symptom, _) =
             WORDINGS.iter().find(|(_, words)| words.iter().any(|word| lower.contains(word)))?;
-        Some((*symptom, line))
+        Some((*symptom, line.trim()))
     });
-    let mut denials = Vec::new();
-    for (symptom, line) in leads.take(MAX_LEADS) {
+    let (mut denials, mut lines, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+    for (symptom, line) in leads.filter(|(_, line)| seen.insert(*line)).take(MAX_LEADS) {
         let denial = match symptom {
             Symptom::Offline => (!plan.network).then_some(Denial::Network),
             Symptom::ConnectionRefused => {
                 (!plan.network && names_outside_server(line)).then_some(Denial::Network)
             }
             _ => named_paths(line)
+                .take(MAX_PATHS_IN_LINE)
                 .find_map(|path| judge(symptom, resolve(&plan.cwd.join(path)), backend, plan, protected)),
         };
+        lines.extend(denial.is_some().then(|| line.to_owned()));
         denials.extend(denial.filter(|denial| !denials.contains(denial)));
     }
     denials.truncate(MAX_DENIALS);
-    denials
+    (denials, lines)
 }
 
 fn judge(

@@ -1,10 +1,12 @@
 //! Finds the files in a workspace that other programs run or obey outside the sandbox.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, FileType};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use crate::paths::{expand, is_reached_directly, resolve, unlock};
 use crate::policy::{Access, Rules};
@@ -19,6 +21,9 @@ const GIT_NESTING: &[&str] = &["modules", "worktrees"];
 /// Dependencies and build output, known by name or by a file in them, are large and hold no settings in force.
 const GENERATED: &[&str] = &["node_modules", "site-packages", "__pycache__"];
 const GENERATED_MARKS: &[&str] = &["CACHEDIR.TAG", "pyvenv.cfg"];
+
+/// More than the coarsest file system's timestamps.
+const CLOCK_STEP: Duration = Duration::from_secs(3);
 
 /// Each protected name, with the folder that it must be in, if any.
 static NAMES: LazyLock<Vec<(Option<&str>, &str)>> = LazyLock::new(|| {
@@ -37,14 +42,25 @@ pub(crate) struct Protected<'a> {
     pub files: BTreeSet<PathBuf>,
     /// What protected links and git settings refer to. It need not exist.
     targets: BTreeSet<PathBuf>,
-    /// Folders that were not searched.
-    skipped: BTreeSet<PathBuf>,
+    /// What each folder held; `None` for one that was not searched.
+    listings: HashMap<OsString, Option<Listing>>,
 }
+
+/// The entries of a folder that matter.
+#[derive(Clone, Debug, Default)]
+struct Listing {
+    stamp: Option<Stamp>,
+    protected: Vec<PathBuf>,
+    folders: Vec<PathBuf>,
+}
+
+/// A folder's inode and change time, one of which differs once an entry is added, removed or renamed.
+type Stamp = (u64, i64, i64);
 
 impl<'a> Protected<'a> {
     pub fn find(rules: &'a Rules) -> Self {
         let mut found = Self::empty(rules);
-        found.search(&rules.workspace, None);
+        found.search(None);
         found.add_targets(&BTreeSet::new());
         found
     }
@@ -52,7 +68,7 @@ impl<'a> Protected<'a> {
     /// Searches again after a command, which cannot have earned a folder an exemption.
     pub fn find_again(&self) -> Self {
         let mut found = Self::empty(self.rules);
-        found.search(&self.rules.workspace, Some(&self.skipped));
+        found.search(Some(self));
         for target in &self.targets {
             found.add_root(target);
         }
@@ -78,7 +94,7 @@ impl<'a> Protected<'a> {
 
     fn empty(rules: &'a Rules) -> Self {
         let none = BTreeSet::new;
-        Self { rules, roots: none(), files: none(), targets: none(), skipped: none() }
+        Self { rules, roots: none(), files: none(), targets: none(), listings: HashMap::new() }
     }
 
     fn is_exempt(&self, path: &Path) -> bool {
@@ -90,37 +106,44 @@ impl<'a> Protected<'a> {
                 .any(|named| *named != self.rules.workspace && path.starts_with(named))
     }
 
-    fn search(&mut self, start: &Path, skipped_before: Option<&BTreeSet<PathBuf>>) {
-        let mut pending = vec![start.to_owned()];
+    fn search(&mut self, before: Option<&Self>) {
+        let settled = SystemTime::now() - CLOCK_STEP;
+        let mut pending = vec![self.rules.workspace.clone()];
         while let Some(folder) = pending.pop() {
-            if skipped_before.is_some_and(|skipped| skipped.contains(&folder)) {
-                continue;
-            }
-            if skipped_before.is_some() && !is_searchable(&folder) {
-                unlock(&folder);
-            }
-            let entries = list(&folder);
-            let has = |name: &str| entries.iter().flatten().any(|(entry, _)| entry == name);
-            let in_git = is_git_folder(&folder, has);
-            let is_generated = folder != start && GENERATED_MARKS.iter().any(|mark| has(mark));
-            let Some(entries) = entries.filter(|_| skipped_before.is_some() || !is_generated) else {
-                self.skipped.insert(folder);
-                continue;
+            let stamp = stamp(&folder, settled);
+            let listing = match before.and_then(|before| before.listings.get(folder.as_os_str())) {
+                Some(None) => None,
+                Some(Some(listing)) if stamp.is_some() && listing.stamp == stamp => Some(listing.clone()),
+                _ => self.examine(&folder, before.is_some()).map(|listing| Listing { stamp, ..listing }),
             };
-            for (name, kind) in entries {
-                if is_protected_name(&folder, in_git, &name, kind.is_dir()) {
-                    self.add_root(&folder.join(name));
-                } else if kind.is_dir()
-                    && !is_among(&name, GENERATED)
-                    && (!in_git || may_nest(&folder, &name))
-                {
-                    let path = folder.join(name);
-                    if self.rules.paths.get(&path) != Some(&Access::Hidden) {
-                        pending.push(path);
-                    }
-                }
+            if let Some(listing) = &listing {
+                pending.extend_from_slice(&listing.folders);
+                listing.protected.iter().for_each(|root| self.add_root(root));
+            }
+            self.listings.insert(folder.into(), listing);
+        }
+    }
+
+    fn examine(&self, folder: &Path, after_command: bool) -> Option<Listing> {
+        if after_command && !is_searchable(folder) {
+            unlock(folder);
+        }
+        let entries = list(folder)?;
+        let has = |name: &str| entries.iter().any(|(entry, _)| entry == name);
+        let is_generated = GENERATED_MARKS.iter().any(|mark| has(mark)) && folder != self.rules.workspace;
+        if is_generated && !after_command || self.rules.paths.get(folder) == Some(&Access::Hidden) {
+            return None;
+        }
+        let in_git = is_git_folder(folder, has);
+        let mut listing = Listing::default();
+        for (name, kind) in entries {
+            if is_protected_name(folder, in_git, &name, kind.is_dir()) {
+                listing.protected.push(folder.join(name));
+            } else if kind.is_dir() && !is_among(&name, GENERATED) && (!in_git || may_nest(folder, &name)) {
+                listing.folders.push(folder.join(name));
             }
         }
+        Some(listing)
     }
 
     fn add_root(&mut self, root: &Path) {
@@ -161,6 +184,13 @@ impl<'a> Protected<'a> {
             self.add_targets(&files);
         }
     }
+}
+
+/// `None` for a folder changed since `settled`, whose next change could get the same time.
+fn stamp(folder: &Path, settled: SystemTime) -> Option<Stamp> {
+    let metadata = fs::symlink_metadata(folder).ok()?;
+    let changed = UNIX_EPOCH + Duration::from_secs(metadata.ctime().try_into().ok()?);
+    (changed < settled).then(|| (metadata.ino(), metadata.ctime(), metadata.ctime_nsec()))
 }
 
 fn is_protected_name(folder: &Path, in_git: bool, name: &OsStr, is_folder: bool) -> bool {

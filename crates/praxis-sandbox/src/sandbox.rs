@@ -117,12 +117,12 @@ impl Sandbox {
 
         let (output, cut_bytes) = capture.finish();
         let exit = self.interpret(exit?, &output)?;
-        let denials = match &guard {
+        let (denials, denial_lines) = match &guard {
             Some(guard) if !exit.success() => denial::find(&output, self.backend(), &plan, &guard.protected),
-            _ => Vec::new(),
+            _ => (Vec::new(), Vec::new()),
         };
         let Restored { files: restored, displaced } = restored;
-        Ok(Outcome { exit, output, cut_bytes, duration, denials, restored, displaced })
+        Ok(Outcome { exit, output, cut_bytes, duration, denials, denial_lines, restored, displaced })
     }
 
     fn plan<'a>(&self, policy: &Policy, command: &'a Command, temp: &Path) -> Result<Plan<'a>, Error> {

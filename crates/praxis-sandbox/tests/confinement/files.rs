@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::Path;
 
-use praxis_sandbox::{Choice, Denial, Error, Policy, Settings};
+use praxis_sandbox::{Choice, Denial, Error, Outcome, Policy, Settings};
 
 use crate::{Scene, under_both};
 
@@ -49,7 +49,8 @@ fn nothing_outside_can_be_changed() {
 #[test]
 fn a_refused_write_names_the_setting_which_then_allows_it() {
     under_both(|scene| {
-        let denials = scene.sh("touch ../outside/new").denials;
+        let Outcome { denials, denial_lines, .. } = scene.sh("echo trying; touch ../outside/new");
+        assert!(matches!(&denial_lines[..], [line] if line.starts_with("touch: ")));
         assert_eq!(denials, [Denial::Write(scene.path("../outside/new"))]);
         assert!(denials[0].to_string().contains("`sandbox.writable`"));
         scene.policy.writable.push(scene.path("../outside"));

@@ -5,7 +5,7 @@ use std::os::unix::net::UnixListener;
 
 use praxis_sandbox::Denial;
 
-use crate::{under_both, venv};
+use crate::under_both;
 
 #[test]
 fn a_server_outside_is_out_of_reach_until_the_setting_allows_it() {
@@ -40,7 +40,7 @@ fn a_unix_socket_in_the_temp_folder_is_out_of_reach() {
         let server = UnixListener::bind(&path).unwrap();
         server.set_nonblocking(true).unwrap();
         let connect = format!("import socket; socket.socket(socket.AF_UNIX).connect('{}')", path.display());
-        let outcome = scene.sh(&format!("{}/bin/python -c \"{connect}\"", venv().display()));
+        let outcome = scene.sh(&format!("python3 -c \"{connect}\""));
         assert!(outcome.output.contains("Errno") && server.accept().is_err(), "{outcome:?}");
     });
 }
@@ -50,7 +50,7 @@ fn bubblewrap_has_a_private_loopback_and_landlock_has_none() {
     under_both(|scene| {
         let serve =
             "import socket as s; a = s.create_server(('127.0.0.1', 0)); s.create_connection(a.getsockname())";
-        let outcome = scene.sh(&format!("{}/bin/python -c \"{serve}\"", venv().display()));
+        let outcome = scene.sh(&format!("python3 -c \"{serve}\""));
         assert_eq!(outcome.exit.success(), scene.has_mounts(), "{outcome:?}");
         assert_eq!(outcome.denials.is_empty(), scene.has_mounts());
     });

@@ -151,3 +151,14 @@ fn an_edit_that_the_user_makes_meanwhile_is_never_lost() {
         assert_eq!(fs::read_to_string(folder.join(".env")).unwrap(), "the user's");
     });
 }
+
+#[test]
+fn a_change_is_found_in_a_folder_that_had_long_been_still() {
+    let scene = Scene::new(Choice::Landlock);
+    scene.write("a/b/.env", "original");
+    scene.write("a/c/file", "");
+    // Only then are the folders' timestamps relied on.
+    std::thread::sleep(std::time::Duration::from_millis(3100));
+    let outcome = scene.sh("echo x > a/b/.env; touch -r a/c t; touch a/c/.envrc; touch -r t a/c");
+    assert_eq!(outcome.restored, ["a/b/.env", "a/c/.envrc"].map(PathBuf::from));
+}
