@@ -146,6 +146,7 @@ impl Rules {
     }
 
     /// The rules whose paths exist, general before specific.
+    #[cfg(target_os = "linux")]
     pub fn existing(&self) -> impl Iterator<Item = (&Path, Access)> {
         self.paths.iter().filter(|(path, _)| path.exists()).map(|(path, access)| (path.as_path(), *access))
     }

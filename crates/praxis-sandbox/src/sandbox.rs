@@ -143,6 +143,10 @@ impl Sandbox {
         }
     }
 
+    #[cfg_attr(
+        not(target_os = "linux"),
+        expect(clippy::unnecessary_wraps, reason = "only Linux can fail here")
+    )]
     fn launch(&self, plan: &Plan, guard: Option<&mut Guard>) -> Result<Launch, Error> {
         let seal = || guard.map(Guard::seal).unwrap_or_default();
         match &self.engine {
