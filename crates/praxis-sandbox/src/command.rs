@@ -55,6 +55,26 @@ pub struct Outcome {
     pub displaced: Option<PathBuf>,
 }
 
+impl Outcome {
+    /// A sentence for each thing that the sandbox refused or undid, with the setting that would allow it.
+    pub fn refusals(&self) -> impl Iterator<Item = String> {
+        let undone = (!self.restored.is_empty()).then(|| {
+            let files: Vec<_> = self.restored.iter().map(|path| path.display().to_string()).collect();
+            let kept = self
+                .displaced
+                .as_ref()
+                .map(|folder| format!("; the changed version is in {}", folder.display()));
+            format!(
+                "the sandbox restored {}, which takes effect outside it{}; \
+                 to allow the change, add it to `sandbox.writable` in config.yaml",
+                files.join(", "),
+                kept.unwrap_or_default()
+            )
+        });
+        self.denials.iter().map(ToString::to_string).chain(undone)
+    }
+}
+
 /// How a command ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
