@@ -48,6 +48,8 @@ impl Policy {
             return Err(Error::WorkspaceTooWide(workspace));
         }
         let credentials = profile::lines(profile::CREDENTIALS).filter_map(|line| expand(Path::new(line)));
+        // A folder called `.env` is a virtualenv.
+        let credentials = credentials.filter(|path| !(path.ends_with(".env") && path.is_dir()));
         let located = |paths: &[PathBuf]| -> Vec<PathBuf> {
             paths.iter().filter_map(|path| expand(path)).map(|path| workspace.join(path)).collect()
         };

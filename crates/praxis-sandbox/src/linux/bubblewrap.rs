@@ -170,7 +170,9 @@ fn mounts(plan: &Plan, sealed: &[PathBuf]) -> BTreeMap<PathBuf, Mount> {
             .filter(|folder| resolve(folder) == *folder && folder.is_dir())
             .map(|folder| (folder, Mount::Private)),
     );
-    for (path, access) in plan.rules.existing() {
+    // Settings that give Landlock terminals must not replace the private ones here.
+    let is_terminal = |path: &Path| path.starts_with("/dev/pts") || path.starts_with("/dev/ptmx");
+    for (path, access) in plan.rules.existing().filter(|(path, _)| !is_terminal(path)) {
         let mount = match access {
             Access::Write => Mount::Writable,
             Access::Read => Mount::ReadOnly,

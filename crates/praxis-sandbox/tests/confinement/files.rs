@@ -183,3 +183,13 @@ fn the_policy_answers_for_a_path_as_the_sandbox_would() {
         Err(Denial::Read(scene.path("../praxis/absent")))
     );
 }
+
+#[test]
+fn naming_the_devices_allows_pseudo_terminals() {
+    under_both(|scene| {
+        let open = "python3 -c 'import os; os.openpty()'";
+        assert_eq!(scene.sh(open).exit.success(), scene.has_mounts());
+        scene.policy.writable.extend(["/dev/ptmx".into(), "/dev/pts".into()]);
+        scene.ok(open);
+    });
+}
