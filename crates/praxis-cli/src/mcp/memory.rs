@@ -1,0 +1,7 @@
+//! The memory tools.
+
+use super::Tool;
+
+pub fn tools() -> Vec<Tool> {
+    Vec::new()
+}

@@ -1,0 +1,3 @@
+//! Memory, as front ends see it.
+
+pub use praxis_memory::*;
