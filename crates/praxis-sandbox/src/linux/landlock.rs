@@ -13,7 +13,7 @@ use landlock::{
 use rustix::fs::{Mode, OFlags};
 use rustix::thread::{CapabilitySet, capabilities, set_capabilities, set_no_new_privs};
 
-use super::seccomp;
+use super::{seccomp, veil};
 use crate::Error;
 use crate::policy::{Access, Rules};
 use crate::process::Launch;
@@ -86,8 +86,11 @@ fn grants(rules: &Rules) -> Result<Vec<(PathBuf, Access)>, Error> {
 /// A ruleset with these grants, in which every folder can be listed: tools list the workspace's ancestors.
 pub(super) fn ruleset(grants: Vec<(PathBuf, Access)>) -> Result<OwnedFd, Error> {
     let all = AccessFs::from_all(VETTED);
-    let rights = |access| match access {
-        Access::Write => all & !(AccessFs::MakeBlock | AccessFs::MakeChar),
+    let writing = all & !(AccessFs::MakeBlock | AccessFs::MakeChar);
+    let rights = |path: &Path, access| match access {
+        // What is let back into a veiled folder inherits its rights. A command's own sockets need no grant.
+        Access::Write if veil::FOLDERS.map(Path::new).contains(&path) => writing & !AccessFs::ResolveUnix,
+        Access::Write => writing,
         Access::Read => AccessFs::from_read(VETTED),
         Access::Hidden => BitFlags::from(AccessFs::ReadDir),
     };
@@ -95,7 +98,7 @@ pub(super) fn ruleset(grants: Vec<(PathBuf, Access)>) -> Result<OwnedFd, Error> 
     let rules = grants.into_iter().chain([("/".into(), Access::Hidden)]).filter_map(|(path, access)| {
         let opened =
             rustix::fs::open(&path, OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty()).ok()?;
-        Some(Ok::<_, RulesetError>(PathBeneath::new(opened, rights(access))))
+        Some(Ok::<_, RulesetError>(PathBeneath::new(opened, rights(&path, access))))
     });
     let build =
         || Ruleset::default().handle_access(all)?.scope(Scope::from_all(VETTED))?.create()?.add_rules(rules);
