@@ -17,6 +17,7 @@ use crate::{Check, Error, Outcome, Settings, Standard, Verdict, replay};
 const MOST_OUTPUT: usize = 32 << 20;
 
 /// Runs checks in one project.
+#[derive(Clone)]
 pub struct Checker<'a> {
     /// The confinement for every run.
     pub sandbox: &'a Sandbox,

@@ -1,3 +1,5 @@
+use std::num::NonZeroU32;
+
 use jiff::Timestamp;
 
 use crate::checker::Author;
@@ -54,6 +56,19 @@ impl Task<'_> {
         standard: Standard,
         on_output: &mut dyn FnMut(&[u8]),
     ) -> Result<Outcome, Error> {
-        self.checker.check_for(Author::Agent(&self.origin, standard), check, on_output)
+        self.check_within(None, check, standard, on_output)
+    }
+
+    /// The same, killing a run after `seconds` if that is given, in place of `check.timeout`.
+    pub fn check_within(
+        &self,
+        seconds: Option<NonZeroU32>,
+        check: &Check,
+        standard: Standard,
+        on_output: &mut dyn FnMut(&[u8]),
+    ) -> Result<Outcome, Error> {
+        let mut checker = self.checker.clone();
+        checker.settings.timeout = seconds.unwrap_or(checker.settings.timeout);
+        checker.check_for(Author::Agent(&self.origin, standard), check, on_output)
     }
 }

@@ -1,7 +1,7 @@
 //! `praxis check`, and `praxis memory verify`.
 
 mod echo;
-mod render;
+pub mod render;
 
 use std::num::NonZeroU32;
 

@@ -4,6 +4,7 @@ mod check;
 mod mcp;
 mod memory;
 mod output;
+mod prompt;
 mod trust;
 
 use std::process::ExitCode;
@@ -29,6 +30,7 @@ enum Command {
     Check(check::Args),
     #[command(flatten)]
     Memory(memory::Command),
+    Prompt(prompt::Args),
     /// Serve memory and checks to an agent over MCP, on standard input and output
     Serve,
     Trust(trust::Args),
@@ -50,6 +52,7 @@ fn run(command: Command) -> anyhow::Result<Exit> {
     match command {
         Command::Check(args) => args.run(&open()?),
         Command::Memory(command) => command.run(&open()?),
+        Command::Prompt(args) => args.run(&open()?),
         Command::Serve => mcp::serve(open()?),
         Command::Trust(args) => args.run(),
     }

@@ -16,6 +16,10 @@ pub enum Error {
     #[error("no command was given, `check.command` is not set, and no test runner was found in the project")]
     NoCheck,
     #[error(transparent)]
+    Agent(#[from] praxis_agent::Error),
+    #[error(transparent)]
+    Model(#[from] praxis_llm::Error),
+    #[error(transparent)]
     Check(#[from] praxis_check::Error),
     #[error(transparent)]
     Memory(#[from] praxis_memory::Error),

@@ -1,6 +1,7 @@
 //! The one API that Praxis's front ends call. It finds the project, reads the settings that apply
 //! to it, and wires the other crates together.
 
+pub mod agent;
 pub mod check;
 mod error;
 pub mod memory;

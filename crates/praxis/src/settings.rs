@@ -10,6 +10,8 @@ use crate::{Error, Project, Trust, read_optional, with_nearest};
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
+    /// The limits on the agent.
+    pub agent: praxis_agent::Settings,
     /// Running and judging checks.
     pub check: praxis_check::Settings,
     /// Storing and recalling.
@@ -58,7 +60,7 @@ impl Settings {
     fn needs_trust(&self) -> Vec<String> {
         let memory = self.memory.needs_trust().into_iter();
         let memory = memory.map(|key| format!("memory.{}", key.trim_start_matches("memory.")));
-        ["sandbox", "check.command"].map(String::from).into_iter().chain(memory).collect()
+        ["sandbox", "agent", "check.command"].map(String::from).into_iter().chain(memory).collect()
     }
 }
 

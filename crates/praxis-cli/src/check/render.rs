@@ -41,7 +41,7 @@ pub fn outcome(out: &mut String, outcome: &Outcome) -> Result {
     writeln!(out)
 }
 
-fn lesson(out: &mut String, label: &str, lesson: &Lesson) -> Result {
+pub fn lesson(out: &mut String, label: &str, lesson: &Lesson) -> Result {
     let origin = lesson
         .origin
         .as_ref()

@@ -1,6 +1,9 @@
 //! Tests that drive the real binary. They share one executable, so that it is linked once.
 #![expect(clippy::unwrap_used, reason = "a helper that cannot do its job should fail the test")]
 
+mod agent;
 mod docs;
 mod harness;
+mod model_server;
+mod sandbox;
 mod settings;

@@ -1,0 +1,95 @@
+//! The messages of a run. All that a model is sent enters here, and so is filtered and recorded.
+
+use praxis_llm::{Budget, Client, Message, Reply, Retry, ToolCall, ToolSpec, Usage};
+
+use crate::transcript::Transcript;
+use crate::{Error, Event, Events, egress};
+
+/// The most that one tool result or failed check may add.
+const MAX_RESULT_BYTES: usize = 24_000;
+
+/// What is left of an old result when room is needed.
+const STUB_BYTES: usize = 400;
+
+pub(crate) struct Conversation {
+    client: Client,
+    budget: Budget,
+    messages: Vec<Message>,
+    pub transcript: Transcript,
+}
+
+/// The bytes that one result may take: for a small model, about a third of its window.
+pub(crate) fn result_bytes(client: &Client) -> usize {
+    client.model().context_window.clamp(4 * STUB_BYTES, MAX_RESULT_BYTES)
+}
+
+impl Conversation {
+    /// Opens with the instructions and the task, which are never cut.
+    pub fn open(
+        client: Client,
+        budget: Budget,
+        transcript: Transcript,
+        system: &str,
+        task: &str,
+    ) -> Result<Self, Error> {
+        let mut conversation = Self { client, budget, messages: Vec::new(), transcript };
+        conversation.push(Message::System { text: egress::filter(system, usize::MAX) })?;
+        conversation.push(Message::User { text: egress::filter(task, usize::MAX) })?;
+        Ok(conversation)
+    }
+
+    /// The model's next reply. Old results are shortened if that is the only way to get one.
+    pub fn ask(&mut self, tools: &[ToolSpec], events: Events) -> Result<Reply, Error> {
+        loop {
+            let mut on_retry = |Retry { reason, wait }: Retry| {
+                events(Event::Notice(&format!("{reason}; trying again in {:.1} s", wait.as_secs_f64())));
+            };
+            match self.client.complete(&self.messages, tools, &mut self.budget, &mut on_retry) {
+                Ok(reply) => return self.push(Message::Assistant(reply.clone())).map(|()| reply),
+                Err(praxis_llm::Error::Overflow(_)) if self.shorten() => {
+                    events(Event::Notice("shortened old results to fit the model's context window"));
+                }
+                Err(error) => return Err(error.into()),
+            }
+        }
+    }
+
+    /// Gives a call its result.
+    pub fn answer(&mut self, call: &ToolCall, result: &str) -> Result<(), Error> {
+        let text = egress::filter(result, result_bytes(&self.client));
+        self.push(Message::Tool { call_id: call.id.clone(), text })
+    }
+
+    /// Speaks for the runtime.
+    pub fn tell(&mut self, text: &str) -> Result<(), Error> {
+        self.push(Message::User { text: egress::filter(text, result_bytes(&self.client)) })
+    }
+
+    pub fn usage(&self) -> Usage {
+        self.budget.spent()
+    }
+
+    fn push(&mut self, message: Message) -> Result<(), Error> {
+        self.transcript.append(&message)?;
+        self.messages.push(message);
+        Ok(())
+    }
+
+    /// Frees half of the room that results take, oldest first, and says whether there was any. No message is
+    /// dropped, so every call keeps its result.
+    fn shorten(&mut self) -> bool {
+        let results = self.messages.iter_mut().skip(2).filter_map(|message| match message {
+            Message::Tool { text, .. } | Message::User { text } if text.len() > 2 * STUB_BYTES => Some(text),
+            _ => None,
+        });
+        let results: Vec<_> = results.collect();
+        let (total, mut freed) = (results.iter().map(|text| text.len()).sum::<usize>(), 0);
+        for text in results {
+            if freed < total / 2 {
+                freed += text.len();
+                *text = egress::filter(text, STUB_BYTES);
+            }
+        }
+        freed > 0
+    }
+}

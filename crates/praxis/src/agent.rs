@@ -1,0 +1,61 @@
+//! The agent, as front ends see it.
+
+use praxis_agent::{Agent, Assignment, basic_tools};
+pub use praxis_agent::{Checked, Event, Events, Report, Settings, Status};
+pub use praxis_llm::Usage;
+use praxis_llm::{Catalog, Client};
+
+use crate::settings::from_yaml;
+use crate::{Error, Praxis, read_optional};
+
+const MODELS: &str = "models.yaml";
+
+/// What a user asks of the agent.
+#[derive(Clone, Copy, Debug)]
+pub struct Prompt<'a> {
+    /// The task, in their words.
+    pub task: &'a str,
+    /// The command that has to pass.
+    pub check: Option<&'a str>,
+    /// The model to use in place of the default.
+    pub model: Option<&'a str>,
+}
+
+impl Praxis {
+    /// Has the agent work on a task in this project.
+    pub fn prompt(&self, prompt: Prompt, events: Events) -> Result<Report, Error> {
+        let model = self.models(events)?.select(prompt.model, &|name| std::env::var(name).ok())?;
+        let checker = self.checker()?;
+        let (recalled, recalled_ids) = (String::new(), Vec::new());
+        let agent = Agent {
+            client: Client::new(model),
+            checker: &checker,
+            tools: basic_tools(),
+            settings: &self.settings.agent,
+            transcripts: self.project.home.join("transcripts"),
+        };
+        let assignment = Assignment {
+            task: prompt.task,
+            check: prompt.check,
+            cwd: &self.project.cwd,
+            recalled: &recalled,
+            recalled_ids: &recalled_ids,
+        };
+        Ok(agent.run(&assignment, events)?)
+    }
+
+    /// The user's models, with the project's on top if they are trusted.
+    fn models(&self, events: Events) -> Result<Catalog, Error> {
+        let path = self.project.home.join(MODELS);
+        let mut catalog: Catalog = from_yaml(&path, &read_optional(&path)?.unwrap_or_default())?;
+        match self.trust.file(MODELS) {
+            Some(file) if file.trusted => catalog.merge(from_yaml(&file.path, &file.text)?),
+            Some(file) => events(Event::Notice(&format!(
+                "ignoring {}; read the file, then run `praxis trust`",
+                file.path.display()
+            ))),
+            None => {}
+        }
+        Ok(catalog)
+    }
+}
