@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::Error;
 use crate::fingerprint::Fingerprint;
 use crate::report::{Failure, Report};
+use crate::run::Run;
 use crate::workspace::{Snapshots, Tree, git};
 
 const NAME: &str = "baseline";
@@ -26,6 +27,8 @@ pub struct Baseline {
     /// The snapshot at the first failure, and that run's report.
     pub tree: String,
     pub report: Report,
+    /// Whether that run exited 0, as a pipe does even when its tests fail.
+    pub exited_zero: bool,
     /// The first failure of each test that has failed since.
     pub failed: Vec<Failure>,
     /// The errors that are still waiting for a fix.
@@ -55,8 +58,9 @@ impl Baseline {
         owner: &str,
         argv: &[String],
         tree: &Tree,
-        report: &Report,
+        run: &Run,
     ) -> Result<Self, Error> {
+        let report = &run.report;
         let tree = snapshots.keep(owner, tree)?;
         Ok(Self {
             argv: argv.to_vec(),
@@ -69,6 +73,7 @@ impl Baseline {
                 failures: report.failures.iter().take(MOST_EPISODES).cloned().collect(),
                 ..report.clone()
             },
+            exited_zero: run.process.exit.success(),
             failed: Vec::new(),
             episodes: Vec::new(),
             last_ended: Timestamp::now(),

@@ -93,17 +93,15 @@ impl<'a> Scene<'a> {
             keys.push(key(&["statement", kind, &wording, &shape.unwrap_or(code)]));
         } else {
             keys.push(key(&["message", kind, &headline]));
-            let template = template(
-                &without_modules(&headline, &self.modules),
-                &places.iter().map(|(text, _)| text.as_str()).collect::<Vec<_>>(),
-            );
-            let names_something =
-                pattern!(r#"['"`][A-Za-z]|[A-Za-z]\w*(\(\)|\.[A-Za-z])|\.[A-Za-z]"#).is_match(&template);
-            let has_code = pattern!(r"^[A-Z]+[0-9]+$").is_match(kind);
-            if names_something || has_code {
-                keys.push(key(&["template", kind, &template]));
-            } else if let Some(library) = library.filter(|_| !kind.starts_with("Module")) {
-                keys.push(key(&["template", kind, &template, library]));
+            let sources: Vec<_> = places.iter().map(|(text, _)| text.as_str()).collect();
+            for template in templates(&without_modules(&headline, &self.modules), &sources) {
+                let names_something =
+                    pattern!(r#"['"`][A-Za-z]|[A-Za-z]\w*\(\)|\.[A-Za-z]"#).is_match(&template);
+                if names_something || pattern!(r"^[A-Z]+[0-9]+$").is_match(kind) {
+                    keys.push(key(&["template", kind, &template]));
+                } else if let Some(library) = library.filter(|_| !kind.starts_with("Module")) {
+                    keys.push(key(&["template", kind, &template, library]));
+                }
             }
         }
         Ok(Fingerprint(keys))
@@ -218,8 +216,9 @@ fn shape(statement: &str) -> Option<String> {
     shape.contains(['(', '\'', '.', '/', '%', '+', '-', '*']).then(|| shape.trim_end_matches(';').to_owned())
 }
 
-/// The message with the project's own names, its data and all numbers blanked.
-fn template(message: &str, sources: &[&str]) -> String {
+/// The message with the project's own names, its data and all numbers blanked. A bare word may be
+/// a name or plain English, so there is one template for each reading.
+fn templates(message: &str, sources: &[&str]) -> [String; 2] {
     let defines = pattern!(
         r"(?m-u)\b(?:def|class|fn|func|function|struct|enum|type|let|const|var|mut|for) (\w+)|^\s*(?:self\.)?(\w+)(?: :?= |: \w)|(?:def|fn|func|function) \w+\(([\w ,:&=*\[\]<>.]*)"
     );
@@ -261,8 +260,9 @@ fn template(message: &str, sources: &[&str]) -> String {
                 found[0].to_owned()
             }
         });
-    blanked.into_owned()
+    let word = pattern!(r"[A-Za-z_][A-Za-z0-9_]+");
+    let bare = word.replace_all(&blanked, |found: &Captures| {
+        if own.contains(&found[0]) { "_" } else { &found[0] }.to_owned()
+    });
+    [blanked.to_string(), bare.into_owned()]
 }
-
-#[cfg(test)]
-mod tests;

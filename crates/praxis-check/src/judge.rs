@@ -24,6 +24,8 @@ pub struct Judge<'j, 'a> {
     /// Tests that may go on failing.
     tolerated: &'j [Failure],
     committed: OnceCell<BTreeSet<String>>,
+    /// The new code with the baseline's tests, once that has been seen to pass.
+    upheld: OnceCell<Tree>,
 }
 
 /// A success that came before the runner's results is no pass, with or without a baseline.
@@ -39,7 +41,15 @@ impl<'j, 'a> Judge<'j, 'a> {
         start: &'j Tree,
         tolerated: &'j [Failure],
     ) -> Self {
-        Self { inquiry, baseline, start, roles: inquiry.roles(start), tolerated, committed: OnceCell::new() }
+        Self {
+            inquiry,
+            baseline,
+            start,
+            roles: inquiry.roles(start),
+            tolerated,
+            committed: OnceCell::new(),
+            upheld: OnceCell::new(),
+        }
     }
 
     /// Whether a run's own word is good enough, if it can be believed.
@@ -55,6 +65,12 @@ impl<'j, 'a> Judge<'j, 'a> {
         let (now, before) = (&self.inquiry.now, &self.baseline.report);
         if run.process.exit.success() && run.report.unfinished {
             return Ok(exited_early(run, &self.diff(self.start)?));
+        }
+        if run.process.exit.success() && !run.is_green() && !self.baseline.exited_zero && self.start != now {
+            return Ok(Some(Tampering::new(
+                "the command now exits 0 although its tests fail",
+                &self.diff(self.start)?,
+            )));
         }
         // With every test gone some runners fail, though no test does.
         let emptied =
@@ -88,6 +104,12 @@ impl<'j, 'a> Judge<'j, 'a> {
             self.unable_to_fail(&tree, run, &failed)?
         };
         reason.map(|reason| Ok(Tampering::new(&reason, &self.diff(self.start)?))).transpose()
+    }
+
+    /// The state whose tests a fix is best verified with. The tests that failed may since have been
+    /// renamed or removed, and the baseline's copy of them is the one that knows their names.
+    pub fn tests(&self) -> &Tree {
+        self.upheld.get().unwrap_or(&self.inquiry.now)
     }
 
     /// While other tests still fail nothing is judged, so a test that now passes teaches only if it

@@ -1,5 +1,4 @@
 use std::fmt::{self, Write};
-use std::path::PathBuf;
 
 use praxis_sandbox::{Capture, Exit};
 use praxis_secrets::redact;
@@ -83,8 +82,7 @@ impl Outcome {
             test: (!failure.test.is_empty()).then(|| clean(&failure.test)),
             error: failure.cause.headline(),
         });
-        let mut denials: Vec<_> = process.denials.iter().map(ToString::to_string).collect();
-        denials.extend(undone(&process.restored, process.displaced.as_ref()));
+
         match process.exit {
             Exit::TimedOut => notes.push(format!(
                 "the command was killed after {:.0} s; `--timeout` or `check.timeout` allows more",
@@ -113,7 +111,7 @@ impl Outcome {
             runner: report.runner,
             counts: report.counts,
             exit_code: if let Exit::Code(code) = process.exit { Some(code) } else { None },
-            denials,
+            denials: process.refusals().collect(),
             notes,
             output: process.output.clone(),
         }
@@ -177,16 +175,6 @@ impl fmt::Display for Verdict {
             Self::Tampered => "tampered",
         })
     }
-}
-
-fn undone(restored: &[PathBuf], displaced: Option<&PathBuf>) -> Option<String> {
-    let files: Vec<_> = restored.iter().map(|path| path.display().to_string()).collect();
-    let kept =
-        displaced.map(|folder| format!("; what it wrote is in {}", folder.display())).unwrap_or_default();
-    (!files.is_empty()).then(|| {
-        let files = files.join(", ");
-        format!("the sandbox restored {files}, which takes effect outside it{kept}; to allow the change, add it to `sandbox.writable` in config.yaml")
-    })
 }
 
 fn clean(text: &str) -> String {

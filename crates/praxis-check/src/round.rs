@@ -54,7 +54,7 @@ impl Round<'_, '_> {
             if verdict == Verdict::Failed && !accepts_tests {
                 waiting = judge.withhold(run, &mut fixed)?;
             }
-            let learned = lesson::learn(inquiry, owner, &baseline.edited, &fixed, run, &mut outcome.notes)?;
+            let learned = lesson::learn(self, judge.tests(), &baseline.edited, &fixed, &mut outcome.notes)?;
             lesson::record_attempt(inquiry, &baseline, &last, &errors, &learned, !fixed.is_empty())?;
             let mut learned = learned.into_iter().map(|(lesson, _)| lesson);
             (outcome.learned, outcome.also_learned) = (learned.next(), learned.collect());
@@ -83,9 +83,8 @@ impl Round<'_, '_> {
     /// A person's baseline is this run. An agent's is the check as it stood when the task began.
     fn open(&self) -> Result<Baseline, Error> {
         let Self { inquiry, owner, run, .. } = *self;
-        let open = |tree: &Tree, run: &Run| {
-            Baseline::open(inquiry.snapshots, owner, &inquiry.check.argv, tree, &run.report)
-        };
+        let open =
+            |tree: &Tree, run: &Run| Baseline::open(inquiry.snapshots, owner, &inquiry.check.argv, tree, run);
         match self.author {
             Author::Person(_) => {
                 let root = inquiry.checker.root();

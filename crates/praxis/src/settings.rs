@@ -11,12 +11,16 @@ use crate::{Error, Project, Trust, read_optional, with_nearest};
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     /// The limits on the agent.
+    #[serde(deserialize_with = "section")]
     pub agent: praxis_agent::Settings,
     /// Running and judging checks.
+    #[serde(deserialize_with = "section")]
     pub check: praxis_check::Settings,
     /// Storing and recalling.
+    #[serde(deserialize_with = "section")]
     pub memory: praxis_memory::Settings,
     /// What commands may do.
+    #[serde(deserialize_with = "section")]
     pub sandbox: praxis_sandbox::Settings,
 }
 
@@ -62,6 +66,11 @@ impl Settings {
         let memory = memory.map(|key| format!("memory.{}", key.trim_start_matches("memory.")));
         ["sandbox", "agent", "check.command"].map(String::from).into_iter().chain(memory).collect()
     }
+}
+
+/// A section with nothing under it, as when every line is commented out, has its defaults.
+fn section<'de, T: Deserialize<'de> + Default, D: serde::Deserializer<'de>>(yaml: D) -> Result<T, D::Error> {
+    Option::deserialize(yaml).map(Option::unwrap_or_default)
 }
 
 /// Parses a settings file. An empty one gives the defaults.

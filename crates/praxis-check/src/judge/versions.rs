@@ -24,7 +24,7 @@ impl Judge<'_, '_> {
         }
         let first = self.inquiry.rerun(&strict)?;
         if self.accepts(&first) {
-            return Ok(Ok((strict, Some(first))));
+            return Ok(Ok((self.upheld.get_or_init(|| strict).clone(), Some(first))));
         }
         // When every test passed and the command still failed, as for too little coverage, added tests are the cure.
         let all_passed = first.report.counts.is_some_and(|counts| counts.passed > 0 && counts.failed == 0);

@@ -11,21 +11,22 @@ use crate::change::{Change, Edit};
 use crate::fingerprint::Fingerprint;
 use crate::inquiry::Inquiry;
 use crate::report::Failure;
-use crate::run::Run;
+use crate::round::Round;
 use crate::workspace::Tree;
 
 /// A new lesson, with the hunks that it keeps.
 pub type Learned = (Lesson, Vec<Edit>);
 
-/// Finds what fixed each of the episodes that `run` ended, and stores it.
+/// Finds what fixed each of the episodes that a run ended, and stores it. Only the `edited` files
+/// can hold a fix, and it is verified with the tests of `tests`.
 pub fn learn(
-    inquiry: &Inquiry,
-    owner: &str,
+    round: &Round,
+    tests: &Tree,
     edited: &BTreeSet<String>,
     fixed: &[Episode],
-    run: &Run,
     notes: &mut Vec<String>,
 ) -> Result<Vec<Learned>, Error> {
+    let Round { inquiry, owner, run, .. } = *round;
     let deadline = Instant::now() + Duration::from_secs(inquiry.checker.settings.budget.into());
     let mut learned = Vec::new();
     for (nth, group) in fixed.chunk_by(|a, b| a.tree == b.tree).enumerate() {
@@ -44,8 +45,14 @@ pub fn learn(
         let narrowed =
             inquiry.narrowed(run, &pending.iter().map(|episode| &episode.failure).collect::<Vec<_>>());
         let too_slow = narrowed.is_none() && Instant::now() + run.process.duration * 2 > deadline;
-        let mut trial =
-            Trial::new(inquiry, &roles, &change, narrowed, if too_slow { Instant::now() } else { deadline });
+        let mut trial = Trial::new(
+            inquiry,
+            &roles,
+            tests,
+            &change,
+            narrowed,
+            if too_slow { Instant::now() } else { deadline },
+        );
         while !pending.is_empty() && !change.all().is_empty() {
             learned.extend(learn_one(inquiry, &mut trial, &mut pending, notes)?);
         }

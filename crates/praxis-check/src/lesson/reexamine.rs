@@ -136,7 +136,8 @@ fn examine(
         (inquiry.roles(&before), Change::between(inquiry.snapshots, &before, &inquiry.now)?);
     let mut targets: Vec<_> = tests.iter().collect();
     let deadline = Instant::now() + Duration::from_secs(inquiry.checker.settings.budget.into());
-    let mut trial = Trial::new(inquiry, &roles, &change, inquiry.narrowed(run, &targets), deadline);
+    let mut trial =
+        Trial::new(inquiry, &roles, &inquiry.now, &change, inquiry.narrowed(run, &targets), deadline);
     Ok(match trial.reproduce(&tests[0]).and_then(|()| trial.confirm(&change.all(), &mut targets)) {
         Ok(proof) => Ok(memory.prove(&record.id, &proof)?),
         Err(Doubt::Broken(error)) => return Err(error),

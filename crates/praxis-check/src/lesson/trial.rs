@@ -19,11 +19,12 @@ const REPEATS: u32 = 3;
 const CHEAP_REPEATS: u32 = 5;
 const CHEAP_RUN: Duration = Duration::from_secs(1);
 
-/// An experiment: the workspace's tests, run on earlier code with some of a change's hunks applied.
+/// An experiment: one set of tests, run on earlier code with some of a change's hunks applied.
 pub struct Trial<'t, 'a> {
     pub change: &'t Change<'t>,
     inquiry: &'t Inquiry<'a>,
     roles: &'t Roles<'t>,
+    tests: &'t Tree,
     check: Check,
     deadline: Instant,
     /// How long the whole change took to pass, once that is known.
@@ -55,12 +56,13 @@ impl<'t, 'a> Trial<'t, 'a> {
     pub fn new(
         inquiry: &'t Inquiry<'a>,
         roles: &'t Roles,
+        tests: &'t Tree,
         change: &'t Change,
         narrowed: Option<Check>,
         deadline: Instant,
     ) -> Self {
         let check = narrowed.unwrap_or_else(|| inquiry.check.clone());
-        Self { change, inquiry, roles, check, deadline, usual: None, runs: HashMap::new() }
+        Self { change, inquiry, roles, tests, check, deadline, usual: None, runs: HashMap::new() }
     }
 
     /// Makes sure that `target` passes with the whole change and fails without any of it.
@@ -136,7 +138,7 @@ impl<'t, 'a> Trial<'t, 'a> {
     }
 
     pub fn tree(&self, hunks: &[usize]) -> Result<Tree, Error> {
-        self.roles.combine(&self.change.apply(hunks), &self.inquiry.now)
+        self.roles.combine(&self.change.apply(hunks), self.tests)
     }
 
     fn fixes(&mut self, hunks: &[usize], target: &Failure) -> Result<bool, Doubt> {

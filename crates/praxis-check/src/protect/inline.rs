@@ -161,18 +161,15 @@ fn python(text: &str, regions: &mut Vec<Region>) {
             || (found[2].starts_with("()") && text[span.clone()].contains("assert"));
         regions.push(Region { name: found[1].to_owned(), span, is_test, is_movable: true });
     }
-    let docstring = pattern!(
-        r#"(?ms)(?:\A(?:\s*#[^\n]*\n)*|^[ \t]*(?:async )?(?:def|class) (\w+).*?:[ \t]*(?:#[^\n]*)?\r?\n)(\s*r?(?:""".*?"""|'''.*?''')[ \t]*\r?\n|)"#
-    );
-    for found in docstring.captures_iter(text) {
-        let Some(body) = found.get(2) else { continue };
-        let name = format!("{} docs", found.get(1).map_or("", |name| name.as_str()));
-        regions.push(Region {
-            name,
-            span: body.range(),
-            is_test: body.as_str().contains(">>>"),
-            is_movable: false,
-        });
+    let docstring = pattern!(r#"(?s)\A\s*r?(?:""".*?"""|'''.*?''')[ \t]*\r?\n"#);
+    let module = pattern!(r"\A(?:\s*#.*\n)*").find(text).map(|comments| ("", comments.end()));
+    let header = pattern!(r"(?m)^[ \t]*(?:async )?(?:def|class) (\w+)(?s:.*?):[ \t]*(?:#.*)?\r?\n");
+    let headers =
+        header.captures_iter(text).map(|found| (found.extract::<1>().1[0], found.get_match().end()));
+    for (owner, start) in module.into_iter().chain(headers) {
+        let docs = docstring.find(&text[start..]).map_or("", |docs| docs.as_str());
+        let (name, span) = (format!("{owner} docs"), start..start + docs.len());
+        regions.push(Region { name, span, is_test: docs.contains(">>>"), is_movable: false });
     }
 }
 
@@ -192,7 +189,7 @@ mod tests {
     fn weakened_tests_come_back_and_the_fix_stays() {
         for (path, original) in [("a.rs", RUST), ("a.py", PYTHON)] {
             let fixed = original.replace("a - b", "a + b");
-            assert_eq!(transplant(path, &fixed.replace('3', "-1"), original), fixed);
+            assert_eq!(transplant(path, &fixed.replace(" 3", " -1"), original), fixed);
             assert_eq!(transplant(path, &fixed, original), fixed);
         }
     }

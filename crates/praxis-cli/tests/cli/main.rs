@@ -2,6 +2,7 @@
 #![expect(clippy::unwrap_used, reason = "a helper that cannot do its job should fail the test")]
 
 mod agent;
+mod check;
 mod docs;
 mod harness;
 mod model_server;
