@@ -58,15 +58,10 @@ CREATE TABLE usage (
 CREATE TABLE private_projects (project TEXT PRIMARY KEY) WITHOUT ROWID;
 
 -- A space names the model that made a vector. Vectors are compared within one space only.
-CREATE TABLE spaces (
-    space TEXT PRIMARY KEY,
-    dimensions INTEGER,
-    -- The cosine that the model gives to unrelated texts.
-    baseline REAL
-) WITHOUT ROWID;
 CREATE TABLE vectors (
     seq INTEGER NOT NULL REFERENCES records (seq) ON DELETE CASCADE,
     space TEXT NOT NULL,
+    dimensions INTEGER NOT NULL,
     passages BLOB NOT NULL,
     UNIQUE (seq, space)
 );

@@ -101,11 +101,6 @@ pub(crate) fn by_seq(db: &Connection, seq: i64) -> Result<Option<Record>> {
     Ok(matching(db, "seq = ?", [seq])?.pop())
 }
 
-/// Those of the records that still exist, in the order given.
-pub(crate) fn by_seqs(db: &Connection, seqs: &[i64]) -> Result<Vec<Record>> {
-    seqs.iter().filter_map(|&seq| by_seq(db, seq).transpose()).collect()
-}
-
 /// The latest record that `record` repeats exactly.
 pub(crate) fn twin(db: &Connection, record: &Record) -> Result<Option<Record>> {
     Ok(matching(db, "identity = ? ORDER BY seq", [identity(record)])?.pop())
@@ -149,11 +144,6 @@ pub(crate) fn set_private(db: &Connection, project: &Path, private: bool) -> Res
 
 pub(super) fn matching(db: &Connection, condition: &str, params: impl Params) -> Result<Vec<Record>> {
     select(db, &format!("SELECT {COLUMNS} FROM records WHERE {condition}"), params, read)
-}
-
-pub(super) fn each(db: &Connection, condition: &str, params: impl Params, mut visit: impl FnMut(Record) -> Result<()>) -> Result<()> {
-    let mut statement = db.prepare_cached(&format!("SELECT {COLUMNS} FROM records WHERE {condition}"))?;
-    statement.query_map(params, read)?.try_for_each(|record| visit(record?))
 }
 
 fn read(row: &Row) -> rusqlite::Result<Record> {
