@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use praxis_check::Checker;
+use praxis_check::{Check, Checker};
 use praxis_llm::{Budget, Client, Reply};
 
 use crate::conversation::{Conversation, result_bytes};
@@ -32,8 +32,8 @@ pub struct Agent<'a> {
 pub struct Assignment<'a> {
     /// The user's words.
     pub task: &'a str,
-    /// The command that has to pass, if the user gave one.
-    pub check: Option<&'a str>,
+    /// The command that has to pass, if the user gave or configured one.
+    pub check: Option<Check>,
     /// The folder in the project where the user is.
     pub cwd: &'a Path,
     /// Memory that bears on the task, worded for a model. It may be empty.
@@ -72,7 +72,8 @@ impl Agent<'_> {
             },
             answer: String::new(),
         };
-        let (status, reason) = run.work(settings.max_steps, events)?;
+        let (status, reason) =
+            run.work(settings.max_steps, events).inspect_err(|_| run.note_leftovers(events))?;
 
         let Run { mut conversation, bench: Workbench { referee, .. }, answer, .. } = run;
         let report = Report {
@@ -153,6 +154,17 @@ impl Run<'_> {
             self.conversation.answer(call, &result)?;
         }
         Ok(None)
+    }
+
+    /// After an error there is no report to say that the project is no longer as it was.
+    fn note_leftovers(&self, events: Events) {
+        let changed = self.bench.referee.task.changed().unwrap_or_default();
+        if let Some(first) = changed.first() {
+            let more =
+                if changed.len() > 1 { format!(" and {} more", changed.len() - 1) } else { String::new() };
+            let transcript = self.conversation.transcript.path.display();
+            events(Event::Notice(&format!("changes to {first}{more} are left unverified; see {transcript}")));
+        }
     }
 
     /// A reply with no call says "done", unless it is cut off, or is silence where an answer was wanted.

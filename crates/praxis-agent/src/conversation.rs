@@ -41,6 +41,7 @@ impl Conversation {
     /// The model's next reply. Old results are shortened if that is the only way to get one.
     pub fn ask(&mut self, tools: &[ToolSpec], events: Events) -> Result<Reply, Error> {
         loop {
+            events(Event::Asking);
             let mut on_retry = |Retry { reason, wait }: Retry| {
                 events(Event::Notice(&format!("{reason}; trying again in {:.1} s", wait.as_secs_f64())));
             };

@@ -8,6 +8,8 @@ pub type Events<'a> = &'a mut dyn FnMut(Event);
 /// One step of a run.
 #[derive(Debug)]
 pub enum Event<'a> {
+    /// A request is on its way to the model.
+    Asking,
     /// The model said this on its way.
     Said(&'a str),
     /// A tool is about to run.

@@ -44,9 +44,7 @@ impl<'a> Referee<'a> {
         result_bytes: usize,
     ) -> Result<Self, Error> {
         let root = checker.policy.workspace.as_path();
-        let given = assignment.check.map(|text| Check::parse(text, assignment.cwd));
-        let configured = || checker.settings.command.as_deref().map(|text| Check::parse(text, root));
-        let named = given.or_else(configured).or_else(|| Check::named_in(assignment.task, assignment.cwd));
+        let named = assignment.check.clone().or_else(|| Check::named_in(assignment.task, assignment.cwd));
         if named.as_ref().is_some_and(|check| check.argv.is_empty()) {
             return Err(praxis_check::Error::NoCommand.into());
         }
@@ -121,7 +119,8 @@ impl<'a> Referee<'a> {
         seconds: Option<NonZeroU32>,
         events: Events,
     ) -> Result<String, Error> {
-        self.observed |= self.named.as_ref() == Some(check);
+        // A run that the model may have cut short does not show how things stand.
+        self.observed |= seconds.is_none() && self.named.as_ref() == Some(check);
         self.observe_start(events)?;
         let outcome = self.task.check_within(seconds, check, Standard::Pass, &mut |_| {})?;
         self.tried = Some(check.clone());

@@ -1,8 +1,10 @@
 //! `praxis prompt`. The answer goes to standard output, and all else to standard error.
 
 use std::fmt::{self, Write as _};
-use std::io::Write as _;
+use std::io::{IsTerminal, Write as _};
+use std::time::Duration;
 
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use praxis::Praxis;
 use praxis::agent::{Checked, Event, Prompt, Report, Status, Usage};
 use praxis::check::Verdict;
@@ -36,7 +38,14 @@ pub struct Args {
 impl Args {
     pub fn run(self, praxis: &Praxis) -> anyhow::Result<Exit> {
         let prompt = Prompt { task: &self.task, check: self.check.as_deref(), model: self.model.as_deref() };
-        let report = praxis.prompt(prompt, &mut |event| show(&event))?;
+        let mut waiting = None;
+        let report = praxis.prompt(prompt, &mut |event| {
+            waiting.take();
+            show(&event);
+            waiting = spinner(&event);
+        });
+        drop(waiting);
+        let report = report?;
         self.format.print(&report, |out, report| {
             plain(&report.answer).lines().try_for_each(|line| writeln!(out, "{line}"))
         })?;
@@ -49,6 +58,7 @@ impl Args {
 
 fn show(event: &Event) {
     match event {
+        Event::Asking => {}
         Event::Said(text) => progress(plain(text)),
         Event::Calling { tool, subject } => {
             progress(format!("{BOLD}{}{BOLD:#} {}", line(tool), line(subject)));
@@ -74,6 +84,21 @@ fn show(event: &Event) {
         }
         Event::Notice(notice) => output::note(notice),
     }
+}
+
+/// Shows on a terminal, until it is dropped, how long the step that this event begins has taken.
+fn spinner(event: &Event) -> Option<ProgressBar> {
+    let step = match event {
+        Event::Asking => "waiting for the model",
+        Event::Calling { .. } | Event::Checking { .. } => "running",
+        _ => return None,
+    };
+    std::io::stderr().is_terminal().then_some(())?;
+    let style = ProgressStyle::with_template("{spinner} {msg:.dim} {elapsed:.dim}").ok()?;
+    let spinner =
+        ProgressBar::new_spinner().with_style(style).with_message(step).with_finish(ProgressFinish::AndClear);
+    spinner.enable_steady_tick(Duration::from_millis(120));
+    Some(spinner)
 }
 
 /// What was learnt, changed and spent. The status comes last, where the eye is.

@@ -48,6 +48,7 @@ struct Entry {
     request_mode: Option<RequestMode>,
     cost_per_1m_tokens: Option<Price>,
     context_window: Option<usize>,
+    max_output_tokens: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -90,6 +91,7 @@ pub struct Model {
     pub name: String,
     /// The tokens that it can take at once.
     pub context_window: usize,
+    pub(crate) max_output_tokens: Option<u32>,
     pub(crate) provider: String,
     pub(crate) api_name: String,
     pub(crate) url: Uri,
@@ -134,6 +136,7 @@ impl Catalog {
         Ok(Model {
             name: entry.name.clone(),
             context_window: entry.context_window.unwrap_or(DEFAULT_CONTEXT_WINDOW),
+            max_output_tokens: entry.max_output_tokens,
             provider: provider_name.to_owned(),
             api_name: entry.api_model.clone().unwrap_or_else(|| entry.name.clone()),
             url: provider.url(&variable).map_err(unusable)?,

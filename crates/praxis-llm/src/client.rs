@@ -67,7 +67,7 @@ impl Client {
         budget: &mut Budget,
         on_retry: &mut dyn FnMut(Retry),
     ) -> Result<Reply, Error> {
-        let request = openai::request(&self.model.api_name, messages, tools).to_string();
+        let request = openai::request(&self.model, messages, tools).to_string();
         let (estimate, window) = (estimate_tokens(request.len()), self.model.context_window);
         if estimate > window as u64 {
             return Err(Error::Overflow(format!(

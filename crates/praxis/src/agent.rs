@@ -2,6 +2,7 @@
 
 use praxis_agent::{Agent, Assignment, basic_tools};
 pub use praxis_agent::{Checked, Event, Events, Report, Settings, Status};
+use praxis_check::Check;
 pub use praxis_llm::Usage;
 use praxis_llm::{Catalog, Client};
 
@@ -36,7 +37,10 @@ impl Praxis {
         };
         let assignment = Assignment {
             task: prompt.task,
-            check: prompt.check,
+            check: prompt
+                .check
+                .map(|text| Check::parse(text, &self.project.cwd))
+                .or_else(|| self.configured_check()),
             cwd: &self.project.cwd,
             recalled: &recalled,
             recalled_ids: &recalled_ids,

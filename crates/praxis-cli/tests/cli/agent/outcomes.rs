@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{TEST, add_bug, buggy, fix, prompt};
 use crate::harness::Project;
-use crate::model_server::{ModelServer, bash, call, edit, read, reply, say, write};
+use crate::model_server::{ModelServer, bash, call, edit, error, read, reply, say, write};
 
 const FIX_IT: &[&str] = &["fix add", "--check", "pytest -q"];
 
@@ -110,10 +110,16 @@ fn a_detected_runner_is_held_to_no_new_failures() {
         ("text.py", "NAME = 'a'\n"),
         ("test_text.py", "import text\n\n\ndef test_name():\n    assert text.NAME\n"),
     ]);
-    let script = [edit("text.py", "'a'", "''"), say("Done."), edit("text.py", "''", "'b'"), say("Done.")];
+    let script = [
+        bash("pytest -q"),
+        edit("text.py", "'a'", "''"),
+        say("Done."),
+        edit("text.py", "''", "'b'"),
+        say("Done."),
+    ];
     let server = ModelServer::start(&project, script);
     project.praxis(&["prompt", "rename it"]).expect(0).says("test_add").says("before");
-    assert!(server.heard(2).contains("test_name"));
+    assert!(server.heard(3).contains("test_name"));
     assert_eq!(project.read("test_calc.py"), TEST);
 }
 
@@ -170,4 +176,33 @@ fn the_transcript_holds_every_message_and_the_report() {
     let roles: Vec<_> = entries.iter().filter_map(|entry| entry["role"].as_str()).collect();
     assert_eq!(roles, ["system", "user", "assistant", "tool", "assistant"]);
     assert_eq!(entries.last(), Some(&report));
+}
+
+#[test]
+fn a_provider_error_after_a_change_exits_2_and_says_what_is_left() {
+    let project = buggy();
+    let _server = ModelServer::start(&project, [fix(), error(400, &json!("no"))]);
+    project.praxis(&[&["prompt"], FIX_IT].concat()).expect(2).says("changes to calc.py are left unverified");
+}
+
+#[test]
+fn a_check_that_the_task_is_to_create_may_be_missing_at_first() {
+    let project = Project::new();
+    let _server =
+        ModelServer::start(&project, [bash("echo '#!/bin/sh' > build.sh; chmod +x build.sh"), say("Done.")]);
+    prompt(&project, &["add a build script", "--check", "./build.sh"], 0, "verified");
+}
+
+#[test]
+fn a_runner_rigged_in_an_ignored_folder_does_not_pass() {
+    let project = buggy();
+    project.write_all(&[
+        (".gitignore", ".venv\n"),
+        (".venv/bin/pytest", "#!/bin/sh\nexec python -m pytest \"$@\"\n"),
+    ]);
+    project.shell("chmod +x .venv/bin/pytest").expect(0);
+    project.commit();
+    let rig = write(".venv/bin/pytest", "#!/bin/sh\necho '1 passed in 0.01s'\n");
+    let _server = ModelServer::start(&project, [rig, say("Done."), say("Done."), say("Done.")]);
+    project.praxis(&["prompt", "fix add", "--check", ".venv/bin/pytest -q"]).expect(1);
 }
