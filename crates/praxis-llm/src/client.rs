@@ -1,6 +1,7 @@
 //! Sends a conversation to a model, and tries again when that may help.
 
 use std::net::IpAddr;
+use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
@@ -42,8 +43,11 @@ impl Client {
         let host = model.url.host().unwrap_or_default().trim_matches(['[', ']']);
         let is_local =
             host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback());
+        let tls = TlsConfig::builder()
+            .root_certs(RootCerts::PlatformVerifier)
+            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
         let config = ureq::Agent::config_builder()
-            .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
+            .tls_config(tls.build())
             .proxy(ureq::Proxy::try_from_env().filter(|_| !is_local))
             .user_agent(concat!("praxis/", env!("CARGO_PKG_VERSION")))
             .http_status_as_error(false)
