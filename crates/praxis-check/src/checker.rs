@@ -29,8 +29,8 @@ pub struct Checker<'a> {
     pub settings: Settings,
     /// `$PRAXIS_HOME`, which holds the snapshots.
     pub home: PathBuf,
-    /// A folder for this project's copy, which no run in the workspace can reach.
-    pub replay_folder: PathBuf,
+    /// An existing folder for this project's copy and other caches, which no run in the workspace can reach.
+    pub cache: PathBuf,
 }
 
 /// What a person may ask of one check.
@@ -84,7 +84,7 @@ impl Checker<'_> {
         }
         let began = if let Author::Agent(origin, _) = author { Some(origin.began) } else { None };
         let last_run = baseline.as_ref().map(|baseline| baseline.last_ended).or(began);
-        bytecode::drop_doubtful(self.root(), last_run);
+        bytecode::drop_doubtful(self.root(), &self.cache.join("bytecode"), last_run);
 
         // The usual case, a pass after a pass, takes no snapshot.
         let early = last_run.is_none().then(|| self.run(check, on_output)).transpose()?;

@@ -103,6 +103,9 @@ impl<'a> Scene<'a> {
                     keys.push(key(&["template", kind, &template, library]));
                 }
             }
+            // A library often explains at length, and then shows the value that it was given.
+            let prose = pattern!(r"^(?:[A-Za-z_,.-]+ ){7,}").find(first_line);
+            keys.extend(prose.zip(library).map(|(prose, library)| key(&["prose", kind, prose.as_str(), library])));
         }
         Ok(Fingerprint(keys))
     }

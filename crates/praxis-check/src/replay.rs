@@ -37,7 +37,7 @@ impl<'a> Replay<'a> {
         snapshots: &'a Snapshots,
         listing: &Listing,
     ) -> Result<Self, Error> {
-        let (root, base) = (checker.root(), &checker.replay_folder);
+        let (root, base) = (checker.root(), &checker.cache.join("replay"));
         let python = base.join("python");
         // Folders above the copy stand in for those above the project, and tests may know its name.
         let copy = base.join("up/up").join(root.file_name().unwrap_or_default());

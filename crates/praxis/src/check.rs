@@ -15,7 +15,7 @@ impl Praxis {
             memory: self.memory()?,
             settings: self.settings.check.clone(),
             home: self.project.home.clone(),
-            replay_folder: self.project.cache().join("replay"),
+            cache: self.project.cache(),
         })
     }
 
