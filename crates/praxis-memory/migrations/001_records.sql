@@ -58,10 +58,15 @@ CREATE TABLE usage (
 CREATE TABLE private_projects (project TEXT PRIMARY KEY) WITHOUT ROWID;
 
 -- A space names the model that made a vector. Vectors are compared within one space only.
+CREATE TABLE spaces (
+    space TEXT PRIMARY KEY,
+    dimensions INTEGER,
+    -- The cosine that the model gives to unrelated texts.
+    baseline REAL
+) WITHOUT ROWID;
 CREATE TABLE vectors (
     seq INTEGER NOT NULL REFERENCES records (seq) ON DELETE CASCADE,
     space TEXT NOT NULL,
-    dimensions INTEGER NOT NULL,
     passages BLOB NOT NULL,
     UNIQUE (seq, space)
 );
@@ -88,11 +93,12 @@ CREATE TABLE snapshots (
     name TEXT,
     description TEXT,
     created_at INTEGER NOT NULL,
-    expires_at INTEGER
+    expires_at INTEGER NOT NULL
 );
 CREATE TABLE snapshot_copies (
     snapshot TEXT NOT NULL REFERENCES snapshots (id) ON DELETE CASCADE,
     seq INTEGER NOT NULL REFERENCES records (seq) ON DELETE CASCADE,
+    tokens INTEGER NOT NULL,
     copy TEXT NOT NULL
 );
 CREATE INDEX snapshot_copies_by_snapshot ON snapshot_copies (snapshot);

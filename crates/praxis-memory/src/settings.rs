@@ -40,10 +40,24 @@ pub struct EmbeddingSettings {
     pub url: Option<String>,
     /// The environment variable that holds the endpoint's key.
     pub api_key_env: Option<String>,
+    /// How a local model's token vectors become one.
+    pub pooling: Pooling,
     /// Text that the model expects before a query, such as `query: `.
     pub query_prefix: String,
     /// Text that the model expects before a stored passage.
     pub passage_prefix: String,
+}
+
+named! {
+    /// How a model's token vectors become one vector.
+    #[derive(Default)]
+    pub enum Pooling as "pooling" {
+        /// Their mean.
+        #[default]
+        Mean = "mean",
+        /// The first token's.
+        Cls = "cls",
+    }
 }
 
 /// How experiences are scored and kept. What is not set comes from the preset.
@@ -119,6 +133,7 @@ impl Settings {
             "set memory.embedding.folder or memory.embedding.url, not both"
         );
         require!(url.is_none() || model.is_some(), "memory.embedding.url needs memory.embedding.model");
+        self.experiences.resolve()?;
         require_fraction("memory.min_similarity", self.min_similarity)?;
         require_fraction("memory.local.fact_confidence_threshold", self.local.fact_confidence_threshold)
     }

@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::draft::{Redactor, admit, to_microseconds};
+use crate::embedding::vector::Vectors;
 use crate::error::require;
-use crate::store::records;
-use crate::{Demotion, Draft, Memory, Proof, Record, Result, Status};
+use crate::store::{records, vectors};
+use crate::{Demotion, Draft, Error, Memory, Proof, Record, Result, Status};
 
 /// The outcome of a write.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -58,18 +59,43 @@ pub struct Version {
 impl Memory {
     /// Stores a memory as unverified, or reinforces the one that it repeats exactly.
     pub fn add(&self, draft: Draft) -> Result<Stored> {
-        self.add_unembedded(draft)
+        self.add_with(draft, |record| self.embed_new(record))
     }
 
     /// Like [`Memory::add`], but never loads the model. A later recall embeds the memory.
     pub fn add_unembedded(&self, draft: Draft) -> Result<Stored> {
-        let (mut record, redacted) = draft.into_record(&self.project)?;
-        record.cite_files();
-        let (record, repeated) = self.store.write(|db| add_or_reinforce(db, record))?;
-        Ok(Stored { record, redacted, repeated, notice: None })
+        self.add_with(draft, |_| Ok(None))
     }
 
-    /// Changes a memory, and keeps what it said before in its history.
+    fn add_with(&self, draft: Draft, embed: impl Fn(&Record) -> Result<Option<Vectors>>) -> Result<Stored> {
+        let (mut record, redacted) = draft.into_record(&self.project)?;
+        record.validate_experience(&self.settings.experiences)?;
+        record.cite_files();
+        let embedded = embed(&record);
+        self.store.write(|db| {
+            let (record, repeated) = add_or_reinforce(db, record)?;
+            let notice = self.save_vectors(db, &record, embedded)?;
+            Ok(Stored { record, redacted, repeated, notice })
+        })
+    }
+
+    /// Saves a record's vectors. If the model gave none that can be kept, the write goes on and says why.
+    fn save_vectors(
+        &self,
+        db: &Connection,
+        record: &Record,
+        embedded: Result<Option<Vectors>>,
+    ) -> Result<Option<String>> {
+        let save = |vectors: Vectors| vectors::save(db, record.seq, &self.embedding.space, &vectors);
+        match embedded.and_then(|vectors| vectors.map_or(Ok(()), save)) {
+            Err(error @ Error::Model(_)) => {
+                Ok(Some(format!("stored, but found by its words only for now: {error}")))
+            }
+            other => other.map(|()| None),
+        }
+    }
+
+    /// Changes a memory, and keeps what it said before in its history. The next recall embeds new text.
     pub fn update(&self, id: &str, edit: Edit) -> Result<Stored> {
         require!(
             edit != Edit::default(),
@@ -80,6 +106,9 @@ impl Memory {
             let mut new = edit.apply(old.clone())?;
             let redacted = admit(&mut new)?;
             if new != old {
+                if new.content != old.content {
+                    vectors::forget(db, new.seq)?;
+                }
                 let replaced_at = now();
                 new.updated_at = Some(replaced_at);
                 let Record { content, category, metadata, confidence, .. } = old;
@@ -97,7 +126,8 @@ impl Memory {
 
     /// Erases a memory, with its history, its copies in snapshots and its traces in the index.
     pub fn delete(&self, id: &str) -> Result<()> {
-        self.store.write(|db| records::delete(db, &self.find(db, id)?))?;
+        let gone = self.store.write(|db| records::delete(db, &self.find(db, id)?))?;
+        self.index.discard(&gone)?;
         self.store.scrub()
     }
 
@@ -132,6 +162,16 @@ impl Memory {
     }
 }
 
+impl Record {
+    /// Shows the record as it read at `time`.
+    pub(crate) fn rewind(&mut self, time: Timestamp, history: Vec<Version>) {
+        if let Some(then) = history.into_iter().find(|version| version.replaced_at > time) {
+            (self.content, self.category) = (then.content, then.category);
+            (self.metadata, self.confidence) = (then.metadata, then.confidence);
+        }
+    }
+}
+
 impl Edit {
     fn apply(self, mut record: Record) -> Result<Record> {
         for (name, value) in self.metadata.unwrap_or_default() {
@@ -149,6 +189,10 @@ impl Edit {
                     record.fact.is_none(),
                     "a fact is not edited: store its new value, which supersedes it"
                 );
+                require!(
+                    record.goal().is_none(),
+                    "an experience is not edited: store a new one, and delete this"
+                );
                 (record.status, record.reason, record.evidence) = (Status::Unverified, None, None);
                 record.content = content;
             }
@@ -160,7 +204,7 @@ impl Edit {
 
 /// Returns the stored record, and whether it was there before.
 fn add_or_reinforce(db: &Connection, mut record: Record) -> Result<(Record, bool)> {
-    let twin = records::twin(db, &record)?;
+    let twin = records::twins(db, &record)?.pop();
     // A value that comes back after it was superseded begins a new period.
     let is_undated = record.fact.as_ref().is_some_and(|fact| fact.valid_from.is_none());
     let returns =

@@ -1,12 +1,17 @@
 //! The SQLite database, which is the truth. All SQL lives in this module.
 
-pub(crate) mod columns;
+pub(crate) mod changes;
+mod columns;
+pub(crate) mod contexts;
 pub(crate) mod records;
+pub(crate) mod snapshots;
+pub(crate) mod usage;
+pub(crate) mod vectors;
 
 use std::fs::DirBuilder;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
@@ -37,12 +42,22 @@ impl Store {
 
     /// Runs `work` on one consistent view of the database.
     pub fn read<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
-        self.transact(TransactionBehavior::Deferred, work)
+        self.run(&mut self.lock(), TransactionBehavior::Deferred, work)
     }
 
     /// Runs `work` as one transaction, which is on disk when this returns.
     pub fn write<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
-        self.transact(TransactionBehavior::Immediate, work)
+        self.run(&mut self.lock(), TransactionBehavior::Immediate, work)
+    }
+
+    /// Writes what is not worth waiting for: neither for another writer, nor for the disk.
+    pub fn write_if_idle(&self, work: impl FnOnce(&Connection) -> Result<()>) -> Result<()> {
+        let mut connection = self.lock();
+        connection.execute_batch("PRAGMA busy_timeout = 0; PRAGMA synchronous = NORMAL")?;
+        let result = self.run(&mut connection, TransactionBehavior::Immediate, work);
+        connection.execute_batch("PRAGMA synchronous = FULL")?;
+        connection.busy_timeout(PATIENCE)?;
+        result
     }
 
     /// Empties the write-ahead log, which still holds the pages that a deletion overwrote.
@@ -51,13 +66,13 @@ impl Store {
         result.map_err(|cause| Error::from(cause).in_store(&self.path))
     }
 
-    fn transact<T>(
+    fn run<T>(
         &self,
+        connection: &mut Connection,
         behavior: TransactionBehavior,
         work: impl FnOnce(&Connection) -> Result<T>,
     ) -> Result<T> {
         let attempt = || {
-            let mut connection = self.lock();
             let transaction = connection.transaction_with_behavior(behavior)?;
             // A newer Praxis may have migrated the store since this process opened it.
             pending_migrations(&transaction, &self.path)?;
@@ -69,7 +84,7 @@ impl Store {
     }
 
     fn lock(&self) -> MutexGuard<'_, Connection> {
-        self.connection.lock().unwrap_or_else(PoisonError::into_inner)
+        crate::lock(&self.connection)
     }
 }
 

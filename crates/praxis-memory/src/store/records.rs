@@ -101,9 +101,14 @@ pub(crate) fn by_seq(db: &Connection, seq: i64) -> Result<Option<Record>> {
     Ok(matching(db, "seq = ?", [seq])?.pop())
 }
 
-/// The latest record that `record` repeats exactly.
-pub(crate) fn twin(db: &Connection, record: &Record) -> Result<Option<Record>> {
-    Ok(matching(db, "identity = ? ORDER BY seq", [identity(record)])?.pop())
+/// Those of the records that still exist, in the order given.
+pub(crate) fn by_seqs(db: &Connection, seqs: &[i64]) -> Result<Vec<Record>> {
+    seqs.iter().filter_map(|&seq| by_seq(db, seq).transpose()).collect()
+}
+
+/// The records that `record` repeats exactly, oldest first.
+pub(crate) fn twins(db: &Connection, record: &Record) -> Result<Vec<Record>> {
+    matching(db, "identity = ? ORDER BY seq", [identity(record)])
 }
 
 /// The records in recall that have one of the keys, newest first.
@@ -117,6 +122,49 @@ pub(crate) fn by_keys(db: &Connection, keys: &[String]) -> Result<Vec<Record>> {
 pub(crate) fn of_project(db: &Connection, project: &Path, kind: Kind) -> Result<Vec<Record>> {
     let condition = "project = ? AND kind = ? AND archived_at IS NULL ORDER BY seq";
     matching(db, condition, (project.to_string_lossy(), kind.as_str()))
+}
+
+/// Calls `visit` with each of a project's records, archived or not, oldest first.
+pub(crate) fn each_of_project(
+    db: &Connection,
+    project: &Path,
+    visit: impl FnMut(Record) -> Result<()>,
+) -> Result<()> {
+    each(
+        db,
+        "seq IN (SELECT seq FROM records WHERE project = ?) ORDER BY seq",
+        [project.to_string_lossy()],
+        visit,
+    )
+}
+
+/// A project's archived records, the latest first.
+pub(crate) fn archived(db: &Connection, project: &Path) -> Result<Vec<Record>> {
+    matching(
+        db,
+        "project = ? AND archived_at IS NOT NULL ORDER BY archived_at DESC",
+        [project.to_string_lossy()],
+    )
+}
+
+/// Takes a record out of recall, unless it or its survivor has changed since they were read.
+pub(crate) fn archive(
+    db: &Connection,
+    record: &Record,
+    survivor: Option<&Record>,
+    at: Timestamp,
+) -> Result<()> {
+    let sql = "UPDATE records SET archived_at = ?1, merged_into = ?2 WHERE seq = ?3 AND identity = ?4 \
+        AND (?2 IS NULL OR EXISTS (SELECT 1 FROM records WHERE seq = ?2 AND identity = ?5 AND archived_at IS NULL))";
+    let values =
+        (Time(at), survivor.map(|kept| kept.seq), record.seq, identity(record), survivor.map(identity));
+    execute(db, sql, values).map(drop)
+}
+
+pub(crate) fn restore_last_archived(db: &Connection, project: &Path) -> Result<usize> {
+    let sql = "UPDATE records SET archived_at = NULL, merged_into = NULL \
+        WHERE project = ?1 AND archived_at = (SELECT max(archived_at) FROM records WHERE project = ?1)";
+    execute(db, sql, [project.to_string_lossy()])
 }
 
 pub(crate) fn add_version(db: &Connection, seq: i64, version: &Version) -> Result<()> {
@@ -142,8 +190,18 @@ pub(crate) fn set_private(db: &Connection, project: &Path, private: bool) -> Res
     execute(db, sql, [project.to_string_lossy()]).map(drop)
 }
 
-pub(super) fn matching(db: &Connection, condition: &str, params: impl Params) -> Result<Vec<Record>> {
+fn matching(db: &Connection, condition: &str, params: impl Params) -> Result<Vec<Record>> {
     select(db, &format!("SELECT {COLUMNS} FROM records WHERE {condition}"), params, read)
+}
+
+pub(super) fn each(
+    db: &Connection,
+    condition: &str,
+    params: impl Params,
+    mut visit: impl FnMut(Record) -> Result<()>,
+) -> Result<()> {
+    let mut statement = db.prepare_cached(&format!("SELECT {COLUMNS} FROM records WHERE {condition}"))?;
+    statement.query_map(params, read)?.try_for_each(|record| visit(record?))
 }
 
 fn read(row: &Row) -> rusqlite::Result<Record> {

@@ -1,10 +1,14 @@
 //! The memory's behaviour, through its public API and a real SQLite store.
+#![expect(clippy::unwrap_used, reason = "a helper that cannot do its job should fail the test")]
 
+mod meaning;
+mod recall;
 mod records;
 
 use std::path::PathBuf;
 
-use praxis_memory::{Draft, Kind, Memory, Settings};
+use praxis_memory::{Draft, Kind, Memory, Query, Settings};
+use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Map, Value, json};
 use tempfile::TempDir;
 
@@ -38,6 +42,21 @@ impl World {
 fn lesson(content: &str, key: &str) -> Draft {
     let detail = json!({"title": content, "diff": "-old\n+new\n"});
     Draft { kind: Kind::Lesson, keys: vec![key.into()], detail, ..Draft::note(content) }
+}
+
+fn notes(memory: Memory, texts: &[&str]) -> Memory {
+    for text in texts {
+        assert_eq!(memory.add(Draft::note(*text)).unwrap().notice, None);
+    }
+    memory
+}
+
+fn contents(memory: &Memory, query: &Query) -> Vec<String> {
+    memory.recall(query).unwrap().hits.into_iter().map(|hit| hit.record.content).collect()
+}
+
+fn seeded() -> Config {
+    Config { cases: 24, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
 }
 
 fn object(value: Value) -> Map<String, Value> {

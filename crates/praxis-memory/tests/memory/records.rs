@@ -80,6 +80,7 @@ fn a_project_that_opts_out_neither_gives_nor_takes() {
 }
 
 #[test]
+#[expect(clippy::disallowed_methods, reason = "this tests what the store does with a proof")]
 fn a_proof_verifies_until_the_content_changes() {
     let world = World::new();
     let memory = world.project("a");
@@ -92,7 +93,7 @@ fn a_proof_verifies_until_the_content_changes() {
     assert_eq!(relabelled.record.status, Status::Verified);
     let edited = memory.update(&id, Edit { content: Some("other fix".into()), ..Edit::default() }).unwrap();
     assert_eq!((edited.record.status, edited.record.evidence), (Status::Unverified, None));
-    let history = memory.history(&id).unwrap();
+    let history = memory.inspect(&id).unwrap().history;
     assert_eq!(
         history.iter().map(|old| old.category.as_deref()).collect::<Vec<_>>(),
         [None, Some("patterns")]

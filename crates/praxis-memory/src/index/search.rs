@@ -1,0 +1,219 @@
+//! Scoring every selected passage, and keeping the best.
+
+use std::ops::Range;
+
+use super::facet::Facet;
+use super::segment::{Posting, Segment};
+use super::selection::Selection;
+use super::view::{Place, View};
+use crate::embedding::vector::Probe;
+use crate::words::Term;
+
+/// BM25's saturation and length normalisation, at values that suit short passages.
+const K1: f32 = 0.9;
+const B: f32 = 0.4;
+
+/// What a passage is scored against.
+#[derive(Default)]
+pub(crate) struct Question {
+    /// Each distinct term, with its rarity.
+    pub terms: Vec<(Term, f32)>,
+    pub probe: Option<Probe>,
+    /// The cosine of unrelated texts, which counts as no likeness.
+    pub baseline: f32,
+    /// Passages from these microseconds get [`Weights::period`].
+    pub period: Option<Range<i64>>,
+    pub weights: Weights,
+}
+
+/// A passage's score is the weighted sum of its likeness, its BM25 and whether it is from the period.
+#[derive(Default, Clone, Copy)]
+pub(crate) struct Weights {
+    pub meaning: f32,
+    pub words: f32,
+    pub period: f32,
+}
+
+impl Question {
+    /// A cosine on a scale where unrelated texts have 0, whatever the model.
+    pub fn likeness(&self, cosine: f32) -> f32 {
+        (cosine - self.baseline) / (1.0 - self.baseline)
+    }
+
+    pub fn is_in_period(&self, time: i64) -> bool {
+        self.period.as_ref().is_some_and(|period| period.contains(&time))
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Candidate {
+    pub place: Place,
+    pub score: f32,
+}
+
+impl View {
+    /// How like the question a passage is in meaning, if both have vectors.
+    pub fn likeness(&self, question: &Question, place: Place) -> Option<f32> {
+        Some(question.likeness(self.cosine(question.probe.as_ref()?, place)?))
+    }
+
+    /// What each of the question's terms adds to a passage's BM25.
+    pub fn term_scores(&self, question: &Question, place: Place) -> Vec<f32> {
+        let segment = self.segment(place);
+        let score = |&(term, rarity): &(Term, f32)| {
+            let postings = segment.postings(term);
+            let found = postings.binary_search_by_key(&place.row, |posting| posting.row());
+            found.map_or(0.0, |at| rarity * self.saturated(postings[at], segment.lengths()))
+        };
+        question.terms.iter().map(score).collect()
+    }
+
+    fn saturated(&self, posting: Posting, lengths: &[u16]) -> f32 {
+        let length = f32::from(lengths[posting.row()]) / self.mean_length;
+        posting.count() * (K1 + 1.0) / (posting.count() + K1 * (1.0 - B + B * length))
+    }
+
+    /// Fills `scores` with all that a row scores apart from its meaning.
+    fn score_words(&self, segment: &Segment, question: &Question, scores: &mut Vec<f32>) {
+        scores.clear();
+        scores.resize(segment.rows().len(), 0.0);
+        let lengths = segment.lengths();
+        for &(term, rarity) in &question.terms {
+            for &posting in segment.postings(term) {
+                scores[posting.row()] += question.weights.words * rarity * self.saturated(posting, lengths);
+            }
+        }
+        if question.period.is_some() {
+            for (score, _) in
+                scores.iter_mut().zip(segment.rows()).filter(|(_, row)| question.is_in_period(row.since))
+            {
+                *score += question.weights.period;
+            }
+        }
+    }
+}
+
+impl Selection {
+    /// The best passage of each of the `count` best records, best first.
+    ///
+    /// Unless `exact`, sketches choose the passages whose cosine is worth computing.
+    pub fn best(&self, question: &Question, count: usize, exact: bool) -> Vec<Candidate> {
+        let view = &*self.view;
+        let rows = self.len();
+        let mut shortlist = Leaders::new(if exact { rows } else { 4 * count + 3 * rows.isqrt() + 200 });
+        let probe = question.probe.as_ref().filter(|_| rows > shortlist.size);
+        if question.probe.is_none() {
+            // Without a vector, a passage that scores nothing has nothing to do with the question.
+            shortlist.threshold = f32::MIN_POSITIVE;
+        }
+        let slope = question.weights.meaning / (1.0 - question.baseline);
+        let (mut words, mut estimates) = (Vec::new(), Vec::new());
+        for (part, mask) in self.masks.iter().enumerate().filter(|(_, mask)| !mask.is_clear()) {
+            let segment = &view.parts()[part].segment;
+            view.score_words(segment, question, &mut words);
+            let scores = probe.map_or(&words, |probe| {
+                segment.sketches().estimate(&probe.vector, &mut estimates);
+                estimates.truncate(words.len());
+                for (estimate, words) in estimates.iter_mut().zip(&words) {
+                    *estimate = words + slope * *estimate;
+                }
+                &estimates
+            });
+            for (start, chunk) in (0..).step_by(CHUNK).zip(scores.chunks(CHUNK)) {
+                // Few chunks hold a leader, and this test compiles to a handful of vector instructions.
+                if chunk.iter().map(|&score| u32::from(score >= shortlist.threshold)).sum::<u32>() > 0 {
+                    for (row, &score) in (start..).zip(chunk) {
+                        if score >= shortlist.threshold && mask.contains(row) {
+                            shortlist
+                                .push(score, Candidate { place: Place { part, row }, score: words[row] });
+                        }
+                    }
+                }
+            }
+        }
+        let rescore = |Candidate { place, score }| {
+            let likeness = view.likeness(question, place).unwrap_or_default();
+            Candidate { place, score: score + question.weights.meaning * likeness }
+        };
+        self.distinct(shortlist.finish().map(rescore).collect(), count)
+    }
+
+    /// The `count` records with the greatest `score`, which is given the Jaccard index of a record's features
+    /// with `features`, and its first passage. Nothing is estimated: a record is passed over only when
+    /// `ceiling` shows that its features leave it no chance.
+    pub fn best_by_features(
+        &self,
+        features: &[&str],
+        count: usize,
+        ceiling: impl Fn(f32) -> f32,
+        score: impl Fn(f32, Place) -> Option<f32>,
+    ) -> Vec<Candidate> {
+        let mut leaders = Leaders::new(count);
+        for (part, mask) in self.masks.iter().enumerate() {
+            let segment = &self.view.parts()[part].segment;
+            let mut shared = vec![0_u32; mask.len()];
+            for posting in
+                features.iter().flat_map(|feature| segment.postings(Facet::Feature(feature).term()))
+            {
+                shared[posting.row()] += 1;
+            }
+            let rows = segment.rows();
+            for row in mask.ones().filter(|&row| rows[row].passage == 0) {
+                let either = features.len() as u32 + u32::from(rows[row].features) - shared[row];
+                let (overlap, place) = (shared[row] as f32 / either.max(1) as f32, Place { part, row });
+                if ceiling(overlap) >= leaders.threshold
+                    && let Some(score) = score(overlap, place).filter(|&score| score >= leaders.threshold)
+                {
+                    leaders.push(score, Candidate { place, score });
+                }
+            }
+        }
+        self.distinct(leaders.finish().collect(), count)
+    }
+
+    /// Sorts best first, and newest first among equals, keeping one passage of a record.
+    pub fn distinct(&self, mut candidates: Vec<Candidate>, count: usize) -> Vec<Candidate> {
+        let seq = |candidate: &Candidate| self.view.row(candidate.place).seq;
+        candidates.sort_unstable_by(|a, b| b.score.total_cmp(&a.score).then_with(|| seq(b).cmp(&seq(a))));
+        let mut seen = std::collections::HashSet::new();
+        candidates.into_iter().filter(|candidate| seen.insert(seq(candidate))).take(count).collect()
+    }
+}
+
+const CHUNK: usize = 16;
+
+/// The `size` entries with the greatest keys, and among equals the latest.
+struct Leaders {
+    size: usize,
+    /// A lower key cannot be among them.
+    threshold: f32,
+    entries: Vec<(f32, Candidate)>,
+}
+
+impl Leaders {
+    fn new(size: usize) -> Self {
+        Self { size: size.max(1), threshold: f32::NEG_INFINITY, entries: Vec::new() }
+    }
+
+    fn push(&mut self, key: f32, candidate: Candidate) {
+        self.entries.push((key, candidate));
+        if self.entries.len() >= 2 * self.size {
+            self.trim();
+        }
+    }
+
+    fn finish(mut self) -> impl Iterator<Item = Candidate> {
+        self.trim();
+        self.entries.into_iter().map(|(_, candidate)| candidate)
+    }
+
+    fn trim(&mut self) {
+        if self.entries.len() > self.size {
+            let order = |a: &(f32, Candidate), b: &(f32, Candidate)| {
+                b.0.total_cmp(&a.0).then(b.1.place.cmp(&a.1.place))
+            };
+            self.threshold = self.entries.select_nth_unstable_by(self.size - 1, order).1.0;
+            self.entries.truncate(self.size);
+        }
+    }
+}
