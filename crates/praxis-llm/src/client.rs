@@ -43,6 +43,7 @@ impl Client {
         let host = model.url.host().unwrap_or_default().trim_matches(['[', ']']);
         let is_local =
             host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback());
+        #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds in seconds")]
         let tls = TlsConfig::builder()
             .root_certs(RootCerts::PlatformVerifier)
             .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));

@@ -5,6 +5,7 @@ pub use praxis_agent::{Checked, Event, Events, Report, Settings, Status};
 use praxis_check::Check;
 pub use praxis_llm::Usage;
 use praxis_llm::{Catalog, Client};
+use praxis_memory::Query;
 
 use crate::settings::from_yaml;
 use crate::{Error, Praxis, read_optional};
@@ -27,7 +28,7 @@ impl Praxis {
     pub fn prompt(&self, prompt: Prompt, events: Events) -> Result<Report, Error> {
         let model = self.models(events)?.select(prompt.model, &|name| std::env::var(name).ok())?;
         let checker = self.checker()?;
-        let (recalled, recalled_ids) = (String::new(), Vec::new());
+        let (recalled, recalled_ids) = self.recall_for(prompt.task, events)?;
         let agent = Agent {
             client: Client::new(model),
             checker: &checker,
@@ -46,6 +47,20 @@ impl Praxis {
             recalled_ids: &recalled_ids,
         };
         Ok(agent.run(&assignment, events)?)
+    }
+
+    /// The memory that bears on a task, as text for a model, and the ids of what it holds in full.
+    fn recall_for(&self, task: &str, events: Events) -> Result<(String, Vec<String>), Error> {
+        let max_tokens = self.settings.agent.memory_tokens;
+        if max_tokens == 0 {
+            return Ok(Default::default());
+        }
+        let recalled = self.memory()?.recall(&Query::unasked(task, max_tokens))?;
+        if let Some(notice) = &recalled.notice {
+            events(Event::Notice(notice));
+        }
+        let whole = recalled.hits.iter().filter(|hit| !hit.excerpt).map(|hit| hit.record.id.clone());
+        Ok((recalled.quoted().unwrap_or_default(), whole.collect()))
     }
 
     /// The user's models, with the project's on top if they are trusted.

@@ -165,6 +165,23 @@ fn an_empty_task_or_check_is_refused_before_any_request() {
 }
 
 #[test]
+fn relevant_memory_is_sent_once_and_other_memory_never() {
+    let project = Project::with(&[("a.txt", "text")]);
+    for note in ["Database migrations are applied with scripts/migrate.sh", "The logo is teal"] {
+        project.praxis(&["remember", note]).expect(0);
+    }
+    let server = ModelServer::start(&project, [read("a.txt"), say("With the script.")]);
+    prompt(&project, &["How are database migrations applied?"], 0, "answered");
+    let last = server.requests()[1].body.to_string();
+    assert!(last.matches("scripts/migrate.sh").count() == 1 && !last.contains("teal"), "{last}");
+
+    project.configure("agent: {memory_tokens: 0}");
+    let server = ModelServer::start(&project, [say("I do not know.")]);
+    prompt(&project, &["How are database migrations applied?"], 0, "answered");
+    assert!(!server.all_sent().contains("migrate.sh"));
+}
+
+#[test]
 fn the_transcript_holds_every_message_and_the_report() {
     let project = Project::with(&[("a.txt", "text")]);
     let _server = ModelServer::start(&project, [read("a.txt"), say("Read.")]);
