@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use praxis_http::ureq::http::{HeaderValue, Uri};
 use serde::Deserialize;
-use ureq::http::{HeaderValue, Uri};
 
 use crate::Error;
 

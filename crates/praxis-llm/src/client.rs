@@ -1,12 +1,10 @@
 //! Sends a conversation to a model, and tries again when that may help.
 
-use std::net::IpAddr;
-use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
+use praxis_http::ureq;
 use serde_json::Value;
-use ureq::tls::{RootCerts, TlsConfig};
 
 use crate::budget::estimate_tokens;
 use crate::failure::{Failure, Kind};
@@ -18,7 +16,6 @@ const FIRST_WAIT: Duration = Duration::from_millis(500);
 /// A server that asks for more has a daily limit, which is not worth sitting out.
 const MAX_WAIT: Duration = Duration::from_mins(2);
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 const REPLY_TIMEOUT: Duration = Duration::from_mins(15);
 
 /// A connection to one model.
@@ -40,22 +37,7 @@ pub struct Retry<'a> {
 impl Client {
     /// Contacts nothing yet.
     pub fn new(model: Model) -> Self {
-        let host = model.url.host().unwrap_or_default().trim_matches(['[', ']']);
-        let is_local =
-            host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback());
-        #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds in seconds")]
-        let tls = TlsConfig::builder()
-            .root_certs(RootCerts::PlatformVerifier)
-            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
-        let config = ureq::Agent::config_builder()
-            .tls_config(tls.build())
-            .proxy(ureq::Proxy::try_from_env().filter(|_| !is_local))
-            .user_agent(concat!("praxis/", env!("CARGO_PKG_VERSION")))
-            .http_status_as_error(false)
-            // A redirect leads to a host that the user did not choose.
-            .max_redirects(0)
-            .timeout_connect(Some(CONNECT_TIMEOUT))
-            .timeout_global(Some(REPLY_TIMEOUT));
+        let config = praxis_http::config(&model.url.to_string()).timeout_global(Some(REPLY_TIMEOUT));
         Self { model, http: config.build().into() }
     }
 

@@ -4,8 +4,8 @@ use std::io::ErrorKind;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use praxis_http::ureq::{self, http::HeaderMap};
 use serde_json::Value;
-use ureq::http::HeaderMap;
 
 const MAX_MESSAGE_CHARS: usize = 400;
 
