@@ -105,7 +105,9 @@ impl<'a> Scene<'a> {
             }
             // A library often explains at length, and then shows the value that it was given.
             let prose = pattern!(r"^(?:[A-Za-z_,.-]+ ){7,}").find(first_line);
-            keys.extend(prose.zip(library).map(|(prose, library)| key(&["prose", kind, prose.as_str(), library])));
+            keys.extend(
+                prose.zip(library).map(|(prose, library)| key(&["prose", kind, prose.as_str(), library])),
+            );
         }
         Ok(Fingerprint(keys))
     }

@@ -1,6 +1,7 @@
 //! The `praxis` binary. It translates arguments and renders results; the `praxis` crate does the work.
 
 mod check;
+mod init;
 mod mcp;
 mod memory;
 mod output;
@@ -27,6 +28,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Init(init::Args),
     Check(check::Args),
     #[command(flatten)]
     Memory(memory::Command),
@@ -50,6 +52,7 @@ fn main() -> ExitCode {
 
 fn run(command: Command) -> anyhow::Result<Exit> {
     match command {
+        Command::Init(args) => args.run(&open()?),
         Command::Check(args) => args.run(&open()?),
         Command::Memory(command) => command.run(&open()?),
         Command::Prompt(args) => args.run(&open()?),

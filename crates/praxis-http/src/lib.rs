@@ -19,6 +19,7 @@ pub fn config(url: &str) -> ConfigBuilder<AgentScope> {
     let url = url.parse::<Uri>().unwrap_or_default();
     let host = url.host().unwrap_or_default().trim_matches(['[', ']']);
     let is_local = host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback());
+    #[expect(deprecated, reason = "the other provider is a large C build, which every user would wait for")]
     let tls = TlsConfig::builder()
         .root_certs(RootCerts::PlatformVerifier)
         .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));

@@ -48,6 +48,11 @@ impl Project {
         self.home.join("cache").join(self.id())
     }
 
+    /// Whether the user's Praxis folder is where it would be without `$PRAXIS_HOME`.
+    pub fn has_default_home(&self) -> bool {
+        default_home().is_some_and(|default| resolved(&default) == self.home)
+    }
+
     /// The project's own settings folder, unless that is the user's.
     pub(crate) fn settings_folder(&self) -> Option<PathBuf> {
         Some(self.root.join(".praxis")).filter(|folder| resolved(folder) != self.home)

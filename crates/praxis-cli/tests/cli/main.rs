@@ -8,3 +8,4 @@ mod harness;
 mod model_server;
 mod sandbox;
 mod settings;
+mod start;
