@@ -40,6 +40,11 @@ pub enum Error {
         /// The latest version that this build knows.
         known: u32,
     },
+    /// A memory was deleted, but its bytes are still in the database's log.
+    #[error(
+        "the memory is deleted, but its text stays in the store's log until a process that is reading the store has finished"
+    )]
+    NotScrubbed,
     /// The database refused.
     #[error("cannot use the store at {path}: {cause}{}", advice(cause))]
     Store {

@@ -41,7 +41,7 @@ pub use memory::{Inspected, Memory};
 pub use progress::{Progress, Task};
 pub use recall::{ExperienceQuery, Hit, Listing, MAX_LIMIT, Mode, Query, Recalled};
 pub use record::{Demotion, FOREIGN_DIFF_LINES, Kind, Proof, Record, Status};
-pub use settings::{EmbeddingSettings, ExperienceSettings, Limits, Pooling, Preset, Settings};
+pub use settings::{Backend, EmbeddingSettings, ExperienceSettings, Limits, Pooling, Preset, Settings};
 pub use snapshot::{Opened, Snapshot, SnapshotDraft, Taken};
 pub use survey::{
     Archived, CompactOptions, Compacted, Contradiction, Graph, Insight, Merged, Relation, Relationship, Stats,

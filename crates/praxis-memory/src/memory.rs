@@ -58,7 +58,7 @@ impl Memory {
         if was_private == settings.shares() {
             store.write(|db| records::set_private(db, &project, !settings.shares()))?;
         }
-        let embedding = Embedding::new(&settings.embedding);
+        let embedding = Embedding::new(&settings.embedding, &project);
         let index = Index::new(home, &embedding.space);
         Ok(Self {
             store,

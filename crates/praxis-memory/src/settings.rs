@@ -23,6 +23,8 @@ pub struct Settings {
     pub embedding: EmbeddingSettings,
     /// How experiences are recalled.
     pub experiences: ExperienceSettings,
+    /// Prax's choice of store. Both of its values mean the one that Praxis has.
+    pub backend: Option<Backend>,
     /// How much is kept.
     pub local: Limits,
 }
@@ -91,6 +93,16 @@ named! {
         WebScraping = "web_scraping",
         /// The goal counts most.
         Testing = "testing",
+    }
+}
+
+named! {
+    /// The stores that Prax's settings can name.
+    pub enum Backend as "backend" {
+        /// Its JSON files.
+        Local = "local",
+        /// Its database.
+        Sqlite = "sqlite",
     }
 }
 

@@ -166,6 +166,9 @@ impl Record {
     /// Shows the record as it read at `time`.
     pub(crate) fn rewind(&mut self, time: Timestamp, history: Vec<Version>) {
         if let Some(then) = history.into_iter().find(|version| version.replaced_at > time) {
+            if then.content != self.content {
+                (self.status, self.reason, self.evidence) = (Status::Unverified, None, None);
+            }
             (self.content, self.category) = (then.content, then.category);
             (self.metadata, self.confidence) = (then.metadata, then.confidence);
         }

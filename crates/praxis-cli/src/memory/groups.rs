@@ -21,7 +21,13 @@ pub enum Action {
     /// Say what stands out: categories, themes, outcomes and contradictions
     Insights(Within),
     /// Show how memories relate
-    Graph(Within),
+    Graph {
+        #[command(flatten)]
+        within: Within,
+        /// How many of the newest memories to show [default: 50]
+        #[arg(long, short = 'n', value_name = "N")]
+        limit: Option<usize>,
+    },
     /// Find notes that change each other's numbers, deny or supersede each other
     Contradictions(Within),
 }
@@ -115,7 +121,9 @@ impl Action {
                 .print(&memory.insights(context.as_deref())?, |out, all| {
                     each(out, all, "no memories", insight)
                 }),
-            Self::Graph(Within { context }) => format.print(&memory.graph(context.as_deref())?, graph),
+            Self::Graph { within, limit } => {
+                format.print(&memory.graph(within.context.as_deref(), limit)?, graph)
+            }
             Self::Contradictions(Within { context }) => format
                 .print(&memory.contradictions(context.as_deref())?, |out, all| {
                     each(out, all, "no contradictions found", contradiction)

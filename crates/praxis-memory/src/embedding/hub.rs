@@ -57,7 +57,7 @@ impl<'a> Repository<'a> {
 
     /// Downloads each file that is missing or does not have its checksum.
     pub fn download(&self, report: Reporter) -> Result<Files> {
-        let agent = super::http_agent(TIMEOUT);
+        let agent = super::http_config(TIMEOUT).build().into();
         let listings = if self.name == DEFAULT_MODEL {
             DEFAULT_FILES.map(|(name, sum)| Listing {
                 name,

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use rten::{ModelOptions, NodeId, RunOptions, ThreadPool};
 use rten_tensor::prelude::*;
 use rten_tensor::{NdTensor, Tensor};
-use tokenizers::{EncodeOptions, Tokenizer};
+use tokenizers::{Encoding, Tokenizer, TruncationParams};
 
 use super::vector::normalized;
 use crate::{Error, Pooling, Result};
@@ -59,7 +59,7 @@ enum Input {
 impl Local {
     pub fn load(files: &Files, pooling: Pooling) -> Result<Self> {
         let (tokenizer, model) = crate::side_by_side(
-            || tokenizers::from_file(&files.tokenizer),
+            || load_tokenizer(&files.tokenizer),
             || ModelOptions::with_all_ops().prepack_weights(true).load_file(&files.weights),
         );
         let tokenizer = tokenizer.map_err(|cause| unreadable(&files.tokenizer, cause))?;
@@ -79,9 +79,9 @@ impl Local {
 
     /// Embeds one text on every core. `emphasis` says how much each space-separated word counts.
     pub fn embed(&self, text: &str, emphasis: Option<&dyn Fn(&str) -> f32>) -> Result<Vec<f32>> {
-        let tokens = self.tokens(text)?;
-        let weights = emphasis.and_then(|emphasis| self.token_weights(text, tokens.len(), emphasis));
-        self.run(tokens, weights.as_deref(), None)
+        let encoding = self.encode(text)?;
+        let weights = emphasis.map(|emphasis| token_weights(text, &encoding, emphasis));
+        self.run(&encoding, weights.as_deref(), None)
     }
 
     /// Embeds many texts, one at a time on each core. Batches would be slower, and in a quantized model
@@ -95,7 +95,7 @@ impl Local {
             let pool = Arc::new(ThreadPool::with_num_threads(1));
             let share = texts.iter().skip(worker).step_by(workers);
             pool.run(|| {
-                share.map(|text| self.run(self.tokens(text)?, None, Some(Arc::clone(&pool)))).collect()
+                share.map(|text| self.run(&self.encode(text)?, None, Some(Arc::clone(&pool)))).collect()
             })
         };
         let mut shares = std::thread::scope(|scope| {
@@ -108,42 +108,21 @@ impl Local {
         Ok((0..texts.len()).filter_map(|text| shares[text % workers].next()).collect())
     }
 
-    fn tokens(&self, text: &str) -> Result<Vec<i32>> {
-        let mut tokens = self.encode(text, EncodeOptions::default())?;
-        if tokens.len() > MAX_TOKENS {
-            tokens.drain(MAX_TOKENS - 1..tokens.len() - 1);
-        }
-        Ok(tokens)
-    }
-
-    fn encode(&self, text: &str, options: EncodeOptions) -> Result<Vec<i32>> {
-        let encodings = self.tokenizer.encode(text, &options.without_padding().without_truncation()).wait();
-        let encodings =
-            encodings.map_err(|cause| Error::Model(format!("cannot tokenize the text: {cause}")))?;
-        Ok(encodings.iter().flat_map(tokenizers::Encoding::ids).map(|id| id.cast_signed()).collect())
-    }
-
-    /// Gives each token its word's weight. Tokenizers that join words give no such alignment.
-    fn token_weights(&self, text: &str, count: usize, emphasis: &dyn Fn(&str) -> f32) -> Option<Vec<f32>> {
-        let marker = emphasis("");
-        let mut weights = vec![marker];
-        for word in text.split_whitespace().take(MAX_TOKENS) {
-            let tokens = self.encode(word, EncodeOptions::no_specials()).ok()?;
-            weights.extend(std::iter::repeat_n(emphasis(word), tokens.len()));
-        }
-        weights.truncate(MAX_TOKENS - 1);
-        weights.push(marker);
-        (weights.len() == count).then_some(weights)
+    fn encode(&self, text: &str) -> Result<Encoding> {
+        self.tokenizer
+            .encode(text, true)
+            .map_err(|cause| Error::Model(format!("cannot tokenize the text: {cause}")))
     }
 
     fn run(
         &self,
-        tokens: Vec<i32>,
+        encoding: &Encoding,
         weights: Option<&[f32]>,
         pool: Option<Arc<ThreadPool>>,
     ) -> Result<Vec<f32>> {
         let failed = |cause: &dyn Display| Error::Model(format!("it failed to run: {cause}"));
-        let tokens = NdTensor::from_data([1, tokens.len()], tokens);
+        let ids: Vec<i32> = encoding.get_ids().iter().map(|id| id.cast_signed()).collect();
+        let tokens = NdTensor::from_data([1, ids.len()], ids);
         let inputs = self.inputs.iter().map(|&(id, input)| match input {
             Input::Tokens => (id, tokens.view().into()),
             Input::Constant(value) => (id, NdTensor::full(tokens.shape(), value).into()),
@@ -167,6 +146,32 @@ impl Local {
         }
         Ok(normalized(pooled))
     }
+}
+
+/// A tokenizer that neither pads nor cuts as its file says, since that is often tuned for training.
+fn load_tokenizer(path: &Path) -> tokenizers::Result<Tokenizer> {
+    let mut tokenizer = Tokenizer::from_file(path)?;
+    let truncation = TruncationParams { max_length: MAX_TOKENS, ..TruncationParams::default() };
+    tokenizer.with_padding(None).with_truncation(Some(truncation))?;
+    Ok(tokenizer)
+}
+
+/// The weight of the word that each token is part of. A marker, such as `[CLS]`, is part of none.
+fn token_weights(text: &str, encoding: &Encoding, emphasis: &dyn Fn(&str) -> f32) -> Vec<f32> {
+    let words: Vec<&str> = text.split_inclusive(char::is_whitespace).collect();
+    let ends: Vec<usize> = words
+        .iter()
+        .scan(0, |end, word| {
+            *end += word.len();
+            Some(*end)
+        })
+        .collect();
+    let weights: Vec<f32> = words.into_iter().take(MAX_TOKENS).map(emphasis).collect();
+    let weight = |&(start, end): &(usize, usize)| {
+        let word = weights.get(ends.partition_point(|&word_end| word_end < end));
+        word.filter(|_| start < end).copied().unwrap_or_else(|| emphasis(""))
+    };
+    encoding.get_offsets().iter().map(weight).collect()
 }
 
 fn unreadable(path: &Path, cause: impl Display) -> Error {

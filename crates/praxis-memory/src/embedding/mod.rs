@@ -17,7 +17,9 @@ use hub::{DEFAULT_MODEL, Repository};
 use local::{Files, Local};
 use remote::Remote;
 pub use upkeep::Reindexed;
+use ureq::config::ConfigBuilder;
 use ureq::tls::{RootCerts, TlsConfig};
+use ureq::typestate::AgentScope;
 use vector::{Vectors, dot};
 
 use crate::progress::Reporter;
@@ -54,8 +56,13 @@ pub(crate) enum Fetch<'a> {
 }
 
 impl Embedding {
-    pub fn new(settings: &EmbeddingSettings) -> Self {
+    pub fn new(settings: &EmbeddingSettings, project: &Path) -> Self {
         let mut settings = settings.clone();
+        settings.folder =
+            settings.folder.map(|folder| match (folder.strip_prefix("~"), std::env::home_dir()) {
+                (Ok(below), Some(home)) => home.join(below),
+                _ => project.join(folder),
+            });
         if settings.url.is_none() {
             settings.model.take_if(|model| DEFAULT_MODEL_ALIASES.contains(&model.as_str()));
         }
@@ -214,7 +221,7 @@ fn space(settings: &EmbeddingSettings) -> String {
 
 /// A copy of the default model in a folder makes the same vectors as the one from the Hub.
 fn name_of_weights(fingerprint: &str) -> String {
-    const OF_DEFAULT_MODEL: &str = "FINGERPRINT";
+    const OF_DEFAULT_MODEL: &str = "c57c72f469ee771d";
     if fingerprint == OF_DEFAULT_MODEL { DEFAULT_MODEL.into() } else { format!("ONNX file {fingerprint}") }
 }
 
@@ -234,16 +241,15 @@ fn fingerprint(path: &Path) -> std::io::Result<String> {
 }
 
 #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds in a fraction of the time")]
-fn http_agent(timeout: Duration) -> ureq::Agent {
+fn http_config(timeout: Duration) -> ConfigBuilder<AgentScope> {
     let tls = TlsConfig::builder()
         .root_certs(RootCerts::PlatformVerifier)
         .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
-    let config = ureq::Agent::config_builder()
+    ureq::Agent::config_builder()
         .tls_config(tls.build())
         .http_status_as_error(false)
         .timeout_resolve(Some(Duration::from_secs(5)))
         .timeout_connect(Some(Duration::from_secs(5)))
         .timeout_recv_response(Some(Duration::from_mins(1)))
-        .timeout_global(Some(timeout));
-    config.build().into()
+        .timeout_global(Some(timeout))
 }

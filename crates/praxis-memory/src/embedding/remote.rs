@@ -40,7 +40,10 @@ impl Remote {
                 .map_err(|_| Error::Model(format!("its key belongs in ${name}, which is not set")))
         });
         let url = format!("{}/embeddings", base_url.trim_end_matches('/').trim_end_matches("/embeddings"));
-        Ok(Self { agent: super::http_agent(TIMEOUT), url, model: model.to_owned(), key: key.transpose()? })
+        // A redirect would lead to a host that the user did not choose, and a proxy cannot reach this machine.
+        let proxy = ureq::Proxy::try_from_env().filter(|_| !is_loopback(&url));
+        let agent = super::http_config(TIMEOUT).max_redirects(0).proxy(proxy).build().into();
+        Ok(Self { agent, url, model: model.to_owned(), key: key.transpose()? })
     }
 
     pub fn embed_all(&self, texts: &[String]) -> Result<Vec<Vec<f32>>> {
@@ -63,9 +66,7 @@ impl Remote {
         let body = json!({"model": self.model, "input": input, "encoding_format": "float"}).to_string();
         let mut delays = RETRY_DELAYS.into_iter();
         loop {
-            // A redirect would lead to a host that the user did not choose.
-            let mut request =
-                self.agent.post(&self.url).config().max_redirects(0).build().content_type("application/json");
+            let mut request = self.agent.post(&self.url).content_type("application/json");
             if let Some(key) = &self.key {
                 request = request.header("authorization", format!("Bearer {key}"));
             }
@@ -90,4 +91,10 @@ impl Remote {
     fn failure(&self, cause: impl Display) -> Error {
         Error::Model(praxis_secrets::redact(&format!("{}: {cause}", self.url)).text.into_owned())
     }
+}
+
+fn is_loopback(url: &str) -> bool {
+    let uri = url.parse::<ureq::http::Uri>().unwrap_or_default();
+    let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback())
 }

@@ -36,7 +36,7 @@ use view::Part;
 pub(crate) use view::{Place, View};
 
 use crate::store::changes::{self, BLOCK_BITS, Revision};
-use crate::store::{records, vectors};
+use crate::store::{create_private_folder, records, vectors};
 use crate::{Error, Result};
 
 /// Every process rebuilds a patch when it starts, so one may hold only so many passages.
@@ -141,7 +141,7 @@ impl Index {
 
     /// Writes a segment and maps it back. It is not synced, since the checksum catches a torn file.
     fn save(&self, segment: &Segment, path: &Path) -> io::Result<Option<Segment>> {
-        fs::create_dir_all(&self.folder)?;
+        create_private_folder(&self.folder)?;
         let _lock = self.lock_folder()?;
         let unfinished = self.folder.join(UNFINISHED);
         fs::write(&unfinished, segment.bytes()).and_then(|()| fs::rename(&unfinished, path)).inspect_err(

@@ -16,7 +16,7 @@ const MANY: f32 = 4000.0;
 /// What the results after the best need, as a share of what it does.
 const FOLLOWERS: f32 = 0.8;
 /// How much more an injected memory needs, since a wrong one costs attention that nobody offered.
-const UNASKED: f32 = 0.1;
+const UNASKED: f32 = 0.07;
 
 /// How surely a passage concerns the query, on one scale for every query and store. `trust` is how far
 /// the model's judgement of meaning counts, and `coverage` the share of the query's words in the passage.

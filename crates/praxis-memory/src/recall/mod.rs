@@ -279,7 +279,7 @@ fn standing(record: &Record) -> f32 {
         + 0.01 * f64::from(record.repeats.min(20)).ln_1p()) as f32
 }
 
-fn checked_limit(limit: usize) -> Result<usize> {
+pub(crate) fn checked_limit(limit: usize) -> Result<usize> {
     require!((1..=MAX_LIMIT).contains(&limit), "the limit must be between 1 and {MAX_LIMIT}, not {limit}");
     Ok(limit)
 }

@@ -8,10 +8,10 @@ pub(crate) mod snapshots;
 pub(crate) mod usage;
 pub(crate) mod vectors;
 
-use std::fs::DirBuilder;
-use std::os::unix::fs::DirBuilderExt;
+use std::fs::{DirBuilder, OpenOptions};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
@@ -25,67 +25,102 @@ const PATIENCE: Duration = Duration::from_secs(30);
 
 pub(crate) struct Store {
     path: PathBuf,
-    connection: Mutex<Connection>,
+    link: Mutex<Link>,
+}
+
+struct Link {
+    connection: Connection,
+    /// It came from [`connect_frozen`], and is replaced as soon as the store can be opened properly.
+    is_frozen: bool,
 }
 
 impl Store {
     pub fn open(home: &Path) -> Result<Self> {
-        DirBuilder::new().recursive(true).mode(0o700).create(home).map_err(Error::io("create", home))?;
+        create_private_folder(home).map_err(Error::io("create", home))?;
         let path = home.join("store.db");
-        let connection = match connect(&path) {
-            Err(refusal @ Error::Store { .. }) => connect_frozen(&path).ok_or(refusal),
-            other => other,
-        }
-        .map_err(|error| error.in_store(&path))?;
-        Ok(Self { path, connection: Mutex::new(connection) })
+        // SQLite would make the file readable by all. If this fails, connecting says why.
+        OpenOptions::new().write(true).create_new(true).mode(0o600).open(&path).ok();
+        let link = match connect(&path) {
+            Err(refusal @ Error::Store { .. }) => {
+                connect_frozen(&path).map(|connection| Link { connection, is_frozen: true }).ok_or(refusal)
+            }
+            other => other.map(|connection| Link { connection, is_frozen: false }),
+        };
+        Ok(Self { link: Mutex::new(link.map_err(|error| error.in_store(&path))?), path })
     }
 
     /// Runs `work` on one consistent view of the database.
     pub fn read<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
-        self.run(&mut self.lock(), TransactionBehavior::Deferred, work)
+        self.linked(|link| {
+            link.thaw(&self.path).ok();
+            self.transact(&mut link.connection, TransactionBehavior::Deferred, work)
+        })
     }
 
     /// Runs `work` as one transaction, which is on disk when this returns.
     pub fn write<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
-        self.run(&mut self.lock(), TransactionBehavior::Immediate, work)
+        self.linked(|link| {
+            link.thaw(&self.path)?;
+            self.transact(&mut link.connection, TransactionBehavior::Immediate, work)
+        })
     }
 
     /// Writes what is not worth waiting for: neither for another writer, nor for the disk.
     pub fn write_if_idle(&self, work: impl FnOnce(&Connection) -> Result<()>) -> Result<()> {
-        let mut connection = self.lock();
-        connection.execute_batch("PRAGMA busy_timeout = 0; PRAGMA synchronous = NORMAL")?;
-        let result = self.run(&mut connection, TransactionBehavior::Immediate, work);
-        connection.execute_batch("PRAGMA synchronous = FULL")?;
-        connection.busy_timeout(PATIENCE)?;
-        result
+        self.linked(|Link { connection, .. }| {
+            connection.execute_batch("PRAGMA busy_timeout = 0; PRAGMA synchronous = NORMAL")?;
+            let result = self.transact(connection, TransactionBehavior::Immediate, work);
+            connection.execute_batch("PRAGMA synchronous = FULL")?;
+            connection.busy_timeout(PATIENCE)?;
+            result
+        })
     }
 
     /// Empties the write-ahead log, which still holds the pages that a deletion overwrote.
     pub fn scrub(&self) -> Result<()> {
-        let result = self.lock().query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()));
-        result.map_err(|cause| Error::from(cause).in_store(&self.path))
+        self.linked(|link| {
+            let deadline = Instant::now() + PATIENCE;
+            // It reports, without waiting, when another process is in the middle of a checkpoint.
+            while link.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))? {
+                if Instant::now() > deadline {
+                    return Err(Error::NotScrubbed);
+                }
+                pause();
+            }
+            Ok(())
+        })
     }
 
-    fn run<T>(
+    fn linked<T>(&self, work: impl FnOnce(&mut Link) -> Result<T>) -> Result<T> {
+        work(&mut crate::lock(&self.link)).map_err(|error| error.in_store(&self.path))
+    }
+
+    fn transact<T>(
         &self,
         connection: &mut Connection,
         behavior: TransactionBehavior,
         work: impl FnOnce(&Connection) -> Result<T>,
     ) -> Result<T> {
-        let attempt = || {
-            let transaction = connection.transaction_with_behavior(behavior)?;
-            // A newer Praxis may have migrated the store since this process opened it.
-            pending_migrations(&transaction, &self.path)?;
-            let value = work(&transaction)?;
-            transaction.commit()?;
-            Ok(value)
-        };
-        attempt().map_err(|error: Error| error.in_store(&self.path))
+        let transaction = connection.transaction_with_behavior(behavior)?;
+        // A newer Praxis may have migrated the store since this process opened it.
+        pending_migrations(&transaction, &self.path)?;
+        let value = work(&transaction)?;
+        transaction.commit()?;
+        Ok(value)
     }
+}
 
-    fn lock(&self) -> MutexGuard<'_, Connection> {
-        crate::lock(&self.connection)
+impl Link {
+    fn thaw(&mut self, path: &Path) -> Result<()> {
+        if self.is_frozen {
+            *self = Self { connection: connect(path)?, is_frozen: false };
+        }
+        Ok(())
     }
+}
+
+pub(crate) fn create_private_folder(path: &Path) -> std::io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 
 fn connect(path: &Path) -> Result<Connection> {
@@ -129,11 +164,15 @@ fn enter_wal_mode(connection: &Connection) -> rusqlite::Result<()> {
                 if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
                     && Instant::now() < deadline =>
             {
-                std::thread::sleep(Duration::from_millis(fastrand::u64(1..10)));
+                pause();
             }
             result => return result,
         }
     }
+}
+
+fn pause() {
+    std::thread::sleep(Duration::from_millis(fastrand::u64(1..10)));
 }
 
 fn pending_migrations(connection: &Connection, path: &Path) -> Result<&'static [&'static str]> {

@@ -9,10 +9,13 @@ use super::{Survey, wording};
 use crate::fact::plain;
 use crate::index::Facet;
 use crate::named::named;
+use crate::recall::{checked_limit, rounded};
 use crate::{Filter, Kind, Memory, Record, Result};
 
-/// A graph shows the newest memories up to this number.
-const MAX_NODES: usize = 500;
+const DEFAULT_NODES: usize = 50;
+/// A graph shows only the start of a longer text, and each memory's closest few.
+const NODE_BYTES: usize = 400;
+const SIMILAR_PER_NODE: usize = 3;
 /// The least likeness of two memories that are shown as similar.
 const SIMILAR: f32 = 0.5;
 
@@ -71,19 +74,23 @@ pub struct Contradiction {
 }
 
 impl Memory {
-    /// The relationships among a context's memories, or among the newest of all.
-    pub fn graph(&self, context: Option<&str>) -> Result<Graph> {
-        let survey = self.survey(|| self.select(&within(context)), MAX_NODES)?;
+    /// The relationships among the newest memories of a context, or of all: 50 of them unless `limit` says.
+    pub fn graph(&self, context: Option<&str>, limit: Option<usize>) -> Result<Graph> {
+        let survey =
+            self.survey(|| self.select(&within(context)), checked_limit(limit.unwrap_or(DEFAULT_NODES))?)?;
         let mut relationships = survey.conflicts();
-        for (&(older, newer), likeness) in &survey.pairs {
-            if let Some(likeness) = likeness.filter(|&likeness| likeness >= SIMILAR) {
-                relationships.push(survey.link(
-                    (older, newer),
-                    Relation::Similar,
-                    likeness,
-                    format!("meaning {likeness:.2}"),
-                ));
-            }
+        let mut similar: Vec<_> =
+            survey.pairs.iter().filter_map(|(&pair, &likeness)| Some((pair, likeness?))).collect();
+        similar.sort_by(|a, b| a.0.1.cmp(&b.0.1).then(b.1.total_cmp(&a.1)));
+        let closest =
+            similar.chunk_by(|a, b| a.0.1 == b.0.1).flat_map(|of_one| of_one.iter().take(SIMILAR_PER_NODE));
+        for &(pair, likeness) in closest.filter(|(_, likeness)| *likeness >= SIMILAR) {
+            relationships.push(survey.link(
+                pair,
+                Relation::Similar,
+                likeness,
+                format!("meaning {likeness:.2}"),
+            ));
         }
         for (pair, thread) in survey.chains(|record| record.thread.clone()) {
             relationships.push(survey.link(pair, Relation::Follows, 1.0, format!("thread {thread}")));
@@ -103,7 +110,7 @@ impl Memory {
         for (pair, entity) in survey.chains(entities) {
             relationships.push(survey.link(pair, Relation::Related, 1.0, format!("both are about {entity}")));
         }
-        Ok(Graph { memories: survey.records.into_iter().map(Record::abridged).collect(), relationships })
+        Ok(Graph { memories: survey.records.into_iter().map(node).collect(), relationships })
     }
 
     /// The notes of a context, or of the project, that contradict each other, the surest first.
@@ -119,6 +126,14 @@ impl Memory {
         };
         Ok(conflicts.into_iter().map(contradiction).collect())
     }
+}
+
+fn node(record: Record) -> Record {
+    let mut node = Record { detail: serde_json::Value::Null, ..record.abridged() };
+    if node.content.len() > NODE_BYTES {
+        node.content.replace_range(node.content.floor_char_boundary(NODE_BYTES).., "…");
+    }
+    node
 }
 
 pub(super) fn within(context: Option<&str>) -> Filter {
@@ -187,6 +202,6 @@ impl Survey {
         evidence: String,
     ) -> Relationship {
         let (source, target) = (self.records[newer].id.clone(), self.records[older].id.clone());
-        Relationship { source, target, relation, confidence: crate::recall::rounded(confidence), evidence }
+        Relationship { source, target, relation, confidence: rounded(confidence), evidence }
     }
 }

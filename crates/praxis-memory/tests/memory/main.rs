@@ -1,9 +1,13 @@
 //! The memory's behaviour, through its public API and a real SQLite store.
 #![expect(clippy::unwrap_used, reason = "a helper that cannot do its job should fail the test")]
 
+mod durability;
+mod embedders;
+mod groups;
 mod meaning;
 mod recall;
 mod records;
+mod transfer;
 
 use std::path::PathBuf;
 
@@ -53,6 +57,13 @@ fn notes(memory: Memory, texts: &[&str]) -> Memory {
 
 fn contents(memory: &Memory, query: &Query) -> Vec<String> {
     memory.recall(query).unwrap().hits.into_iter().map(|hit| hit.record.content).collect()
+}
+
+/// Imports `count` notes, which is enough to give the index a file when it is several hundred.
+fn fill(memory: &Memory, count: usize) {
+    let lines: Vec<String> =
+        (0..count).map(|number| json!({"content": format!("filler n{number}x")}).to_string()).collect();
+    assert_eq!(memory.import(lines.join("\n").as_bytes()).unwrap().imported, count);
 }
 
 fn seeded() -> Config {

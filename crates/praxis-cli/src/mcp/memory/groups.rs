@@ -193,8 +193,17 @@ fn insights(praxis: &Praxis, Within { context_id }: Within) -> Reply {
     success(json!({"insights": praxis.memory()?.insights(context_id.as_deref())?}))
 }
 
-fn graph(praxis: &Praxis, Within { context_id }: Within) -> Reply {
-    success(json!({"graph": praxis.memory()?.graph(context_id.as_deref())?}))
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Nodes {
+    /// Its id or name; the whole project unless given
+    context_id: Option<String>,
+    /// How many of the newest memories; 50 unless given
+    limit: Option<usize>,
+}
+
+fn graph(praxis: &Praxis, Nodes { context_id, limit }: Nodes) -> Reply {
+    success(json!({"graph": praxis.memory()?.graph(context_id.as_deref(), limit)?}))
 }
 
 fn contradictions(praxis: &Praxis, Within { context_id }: Within) -> Reply {
