@@ -5,6 +5,7 @@ mod agent;
 mod check;
 mod docs;
 mod harness;
+mod memory;
 mod model_server;
 mod sandbox;
 mod settings;
