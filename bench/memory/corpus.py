@@ -56,14 +56,16 @@ def multiply(store: Store, factor: int) -> None:
     originals, noise = stored_vectors(store), np.random.default_rng(1)
     count = len(originals)
     with closing(sqlite3.connect(store.home / "store.db")) as db, db:
+        (last,) = db.execute("SELECT max(seq) FROM changes").fetchone()
         for copy in range(1, factor):
+            offset = last + (copy - 1) * count
             db.execute(
                 """INSERT INTO records (seq, id, project, kind, identity, category, created_at,
                                         citations, metadata, content, detail, keys)
                    SELECT seq + :offset, id || :copy, project, kind, randomblob(16), category, created_at,
                           citations, metadata, content || ' v' || :copy, detail, keys
                    FROM records WHERE seq <= :count""",
-                {"offset": copy * count, "copy": copy, "count": count},
+                {"offset": offset, "copy": copy, "count": count},
             )
             vectors = originals + noise.normal(0, NOISE, originals.shape)
             stored = np.empty(count, STORED_VECTOR)
@@ -71,5 +73,5 @@ def multiply(store: Store, factor: int) -> None:
             stored["scale"] = 1 / np.linalg.norm(stored["values"], axis=1)
             db.executemany(
                 "INSERT INTO vectors SELECT ?, space, ? FROM spaces",
-                ((copy * count + at + 1, row.tobytes()) for at, row in enumerate(stored)),
+                ((offset + at + 1, row.tobytes()) for at, row in enumerate(stored)),
             )

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shutil
 import time
 from collections.abc import Callable
 from functools import partial
@@ -72,7 +73,7 @@ def writes(server: Server, queries: list[str]) -> None:
     report("store_memory", stores)
     report("search_memory just after a store", searches)
     print(f"{'server, peak resident':44} {server.peak_megabytes():.0f} MB")
-    report("delete_memory", [round_trip(server, "delete_memory", id=added) for added in ids])
+    report("delete_memory", [round_trip(server, "delete_memory", id=added) for added in set(ids)])
 
 
 def cold(store: Store, queries: list[str]) -> None:
@@ -92,12 +93,15 @@ def main() -> None:
     parser.add_argument("--million", action="store_true", help="measure at 1,000,000 instead")
     args = parser.parse_args()
     memories, queries = memories_and_queries(args.descriptions, SIZE)
-    store = Store(args.praxis, args.work / ("million" if args.million else "hundred-thousand"))
+    store = Store(args.praxis, args.work)
     if not store.home.exists():
         seconds = timed(partial(store.load, memories)) / 1e3
         words = mean(len(memory["content"].split()) for memory in memories)
         print(f"imported {len(memories)} texts of about {words:.0f} words: {len(memories) / seconds:.0f}/s")
-        if args.million:
+    if args.million:
+        original, store = store, Store(args.praxis, args.work, "million")
+        if not store.home.exists():
+            shutil.copytree(original.home, store.home)
             multiply(store, 10)
     store.run("recall", queries[0])
 

@@ -14,9 +14,9 @@ Json = dict[str, Any]
 class Store:
     """A home and a project in one folder."""
 
-    def __init__(self, praxis: Path, folder: Path) -> None:
+    def __init__(self, praxis: Path, folder: Path, home: str = "home") -> None:
         self.praxis = str(praxis.resolve())
-        self.home = folder.resolve() / "home"
+        self.home = folder.resolve() / home
         self.project = folder.resolve() / "project"
         (self.project / ".praxis").mkdir(parents=True, exist_ok=True)
         self.env = os.environ | {"PRAXIS_HOME": str(self.home)}

@@ -6,6 +6,7 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use praxis_http::ureq;
 use sha2::{Digest, Sha256};
 
 use super::local::{Files, TOKENIZER, WEIGHTS};
@@ -20,6 +21,9 @@ const DEFAULT_FILES: [(&str, &str); 2] = [
     ("onnx/model_quantized.onnx", "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1"),
 ];
 const TIMEOUT: Duration = Duration::from_mins(30);
+const REPLY_TIMEOUT: Duration = Duration::from_mins(1);
+/// Without a network, every write would wait this long before it went on without the model.
+const PATIENCE: Duration = Duration::from_secs(4);
 
 /// One model's repository.
 pub(super) struct Repository<'a> {
@@ -57,7 +61,9 @@ impl<'a> Repository<'a> {
 
     /// Downloads each file that is missing or does not have its checksum.
     pub fn download(&self, report: Reporter) -> Result<Files> {
-        let agent = super::http_config(TIMEOUT).build().into();
+        let config = praxis_http::config(&endpoint()).timeout_global(Some(TIMEOUT));
+        let config = config.timeout_resolve(Some(PATIENCE)).timeout_connect(Some(PATIENCE));
+        let agent = config.timeout_recv_response(Some(REPLY_TIMEOUT)).build().into();
         let listings = if self.name == DEFAULT_MODEL {
             DEFAULT_FILES.map(|(name, sum)| Listing {
                 name,
@@ -87,7 +93,7 @@ impl<'a> Repository<'a> {
     /// Describes the first of `names` that the repository has.
     fn look_up<'n>(&self, agent: &ureq::Agent, names: &[&'n str]) -> Result<Listing<'n>> {
         for name in names {
-            let request = agent.head(self.url("main", name)?).config().max_redirects(0).build();
+            let request = agent.head(self.url("main", name)?);
             let response = request.call().map_err(|cause| self.failure(cause))?;
             let hex_header = |header: &str, length: usize| {
                 let value = response.headers().get(header)?.to_str().ok()?.trim_matches('"');
@@ -107,10 +113,9 @@ impl<'a> Repository<'a> {
     }
 
     fn fetch(&self, agent: &ureq::Agent, listing: &Listing, path: &Path, report: Reporter) -> Result<()> {
-        let response = agent
-            .get(self.url(&listing.commit, listing.name)?)
-            .call()
-            .map_err(|cause| self.failure(cause))?;
+        // The Hub serves large files from other hosts. The checksum, where there is one, vouches for them.
+        let request = agent.get(self.url(&listing.commit, listing.name)?).config().max_redirects(5).build();
+        let response = request.call().map_err(|cause| self.failure(cause))?;
         if !response.status().is_success() {
             return Err(self.failure(response.status()));
         }
@@ -139,8 +144,7 @@ impl<'a> Repository<'a> {
         {
             return Err(self.failure("HF_HUB_OFFLINE is set"));
         }
-        let endpoint = variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into());
-        Ok(format!("{}/{}/resolve/{revision}/{file}", endpoint.trim_end_matches('/'), self.name))
+        Ok(format!("{}/{}/resolve/{revision}/{file}", endpoint().trim_end_matches('/'), self.name))
     }
 
     fn snapshot(&self, commit: &str) -> PathBuf {
@@ -174,6 +178,10 @@ pub(crate) fn hex(bytes: &[u8]) -> String {
         let _ = write!(text, "{byte:02x}");
         text
     })
+}
+
+fn endpoint() -> String {
+    variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into())
 }
 
 fn variable(name: &str) -> Option<String> {

@@ -17,9 +17,6 @@ use hub::{DEFAULT_MODEL, Repository};
 use local::{Files, Local};
 use remote::Remote;
 pub use upkeep::Reindexed;
-use ureq::config::ConfigBuilder;
-use ureq::tls::{RootCerts, TlsConfig};
-use ureq::typestate::AgentScope;
 use vector::{Vectors, dot};
 
 use crate::progress::Reporter;
@@ -138,6 +135,15 @@ impl Embedding {
     }
 }
 
+impl Drop for Embedding {
+    /// Freeing a vocabulary takes milliseconds, which a command that is about to exit need not wait for.
+    fn drop(&mut self) {
+        if let State::Loaded(embedder) = std::mem::replace(&mut *crate::lock(&self.state), State::Unloaded) {
+            std::thread::Builder::new().spawn(move || drop(embedder)).ok();
+        }
+    }
+}
+
 /// A model that is ready to use.
 pub(crate) struct Embedder {
     model: Model,
@@ -238,18 +244,4 @@ fn fingerprint(path: &Path) -> std::io::Result<String> {
         hasher.update(&sample[..read]);
     }
     Ok(hasher.finalize().to_hex()[..16].to_owned())
-}
-
-#[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds in a fraction of the time")]
-fn http_config(timeout: Duration) -> ConfigBuilder<AgentScope> {
-    let tls = TlsConfig::builder()
-        .root_certs(RootCerts::PlatformVerifier)
-        .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
-    ureq::Agent::config_builder()
-        .tls_config(tls.build())
-        .http_status_as_error(false)
-        .timeout_resolve(Some(Duration::from_secs(5)))
-        .timeout_connect(Some(Duration::from_secs(5)))
-        .timeout_recv_response(Some(Duration::from_mins(1)))
-        .timeout_global(Some(timeout))
 }

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::time::Duration;
 
+use praxis_http::ureq;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -40,9 +41,7 @@ impl Remote {
                 .map_err(|_| Error::Model(format!("its key belongs in ${name}, which is not set")))
         });
         let url = format!("{}/embeddings", base_url.trim_end_matches('/').trim_end_matches("/embeddings"));
-        // A redirect would lead to a host that the user did not choose, and a proxy cannot reach this machine.
-        let proxy = ureq::Proxy::try_from_env().filter(|_| !is_loopback(&url));
-        let agent = super::http_config(TIMEOUT).max_redirects(0).proxy(proxy).build().into();
+        let agent = praxis_http::config(&url).timeout_global(Some(TIMEOUT)).build().into();
         Ok(Self { agent, url, model: model.to_owned(), key: key.transpose()? })
     }
 
@@ -91,10 +90,4 @@ impl Remote {
     fn failure(&self, cause: impl Display) -> Error {
         Error::Model(praxis_secrets::redact(&format!("{}: {cause}", self.url)).text.into_owned())
     }
-}
-
-fn is_loopback(url: &str) -> bool {
-    let uri = url.parse::<ureq::http::Uri>().unwrap_or_default();
-    let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback())
 }

@@ -2,6 +2,8 @@
 
 use bytemuck::cast_slice;
 
+use super::facet::Facet;
+use super::search::PASSAGES_PER_RECORD;
 use super::segment::{Posting, Row, Segment, Summary};
 use super::sketch::Sketches;
 use crate::embedding::vector::{Quantized, Vectors};
@@ -39,6 +41,9 @@ impl Builder {
             features: u16::try_from(record.features().len()).unwrap_or(u16::MAX),
             traits: 0,
         };
+        if passages.len() > PASSAGES_PER_RECORD {
+            self.postings.push((Facet::Long.term(), Posting::new(self.rows.len(), 1)));
+        }
         for range in passages {
             let text = &record.content[range];
             let mut terms = facets.clone();

@@ -24,6 +24,8 @@ pub(crate) enum Facet<'a> {
     Fact,
     HasConfidence,
     Unembedded,
+    /// The first passage of a record that has many.
+    Long,
 }
 
 impl Facet<'_> {

@@ -12,6 +12,8 @@ use crate::words::Term;
 /// BM25's saturation and length normalisation, at values that suit short passages.
 const K1: f32 = 0.9;
 const B: f32 = 0.4;
+/// How many passages of one record may be on the shortlist.
+pub(super) const PASSAGES_PER_RECORD: usize = 4;
 
 /// What a passage is scored against.
 #[derive(Default)]
@@ -98,43 +100,36 @@ impl Selection {
     ///
     /// Unless `exact`, sketches choose the passages whose cosine is worth computing.
     pub fn best(&self, question: &Question, count: usize, exact: bool) -> Vec<Candidate> {
-        let view = &*self.view;
-        let rows = self.len();
-        let mut shortlist = Leaders::new(if exact { rows } else { 4 * count + 3 * rows.isqrt() + 200 });
-        let probe = question.probe.as_ref().filter(|_| rows > shortlist.size);
+        let (view, rows) = (&*self.view, self.len());
+        let mut shortlist = Leaders::new(PASSAGES_PER_RECORD * count + 2 * rows.isqrt() + 100);
         if question.probe.is_none() {
             // Without a vector, a passage that scores nothing has nothing to do with the question.
             shortlist.threshold = f32::MIN_POSITIVE;
         }
-        let slope = question.weights.meaning / (1.0 - question.baseline);
-        let (mut words, mut estimates) = (Vec::new(), Vec::new());
+        let is_exact = exact || rows <= shortlist.size;
+        let meaning = |place| question.weights.meaning * view.likeness(question, place).unwrap_or_default();
+        let (mut words, mut scores) = (Vec::new(), Vec::new());
         for (part, mask) in self.masks.iter().enumerate().filter(|(_, mask)| !mask.is_clear()) {
             let segment = &view.parts()[part].segment;
             view.score_words(segment, question, &mut words);
-            let scores = probe.map_or(&words, |probe| {
-                segment.sketches().estimate(&probe.vector, &mut estimates);
-                estimates.truncate(words.len());
-                for (estimate, words) in estimates.iter_mut().zip(&words) {
-                    *estimate = words + slope * *estimate;
+            if let Some(probe) = question.probe.as_ref().filter(|_| !is_exact) {
+                segment.sketches().estimate(&probe.vector, &mut scores);
+                let slope = question.weights.meaning / (1.0 - question.baseline);
+                for (score, words) in scores.iter_mut().zip(&words) {
+                    *score = words + slope * (*score - question.baseline);
                 }
-                &estimates
-            });
-            for (start, chunk) in (0..).step_by(CHUNK).zip(scores.chunks(CHUNK)) {
-                // Few chunks hold a leader, and this test compiles to a handful of vector instructions.
-                if chunk.iter().map(|&score| u32::from(score >= shortlist.threshold)).sum::<u32>() > 0 {
-                    for (row, &score) in (start..).zip(chunk) {
-                        if score >= shortlist.threshold && mask.contains(row) {
-                            shortlist
-                                .push(score, Candidate { place: Place { part, row }, score: words[row] });
-                        }
-                    }
+            } else {
+                scores.clone_from(&words);
+                for row in question.probe.iter().flat_map(|_| mask.ones()) {
+                    scores[row] += meaning(Place { part, row });
                 }
             }
+            thin_long_records(segment, &mut scores);
+            shortlist.consider(&scores, |row| {
+                mask.contains(row).then(|| Candidate { place: Place { part, row }, score: words[row] })
+            });
         }
-        let rescore = |Candidate { place, score }| {
-            let likeness = view.likeness(question, place).unwrap_or_default();
-            Candidate { place, score: score + question.weights.meaning * likeness }
-        };
+        let rescore = |Candidate { place, score }| Candidate { place, score: score + meaning(place) };
         self.distinct(shortlist.finish().map(rescore).collect(), count)
     }
 
@@ -180,7 +175,18 @@ impl Selection {
     }
 }
 
-const CHUNK: usize = 16;
+/// Takes all but the best few passages of each record out of the running, so that one long text cannot
+/// fill the shortlist.
+fn thin_long_records(segment: &Segment, scores: &mut [f32]) {
+    for first in segment.postings(Facet::Long.term()).iter().map(|posting| posting.row()) {
+        let passages = 1 + segment.rows()[first + 1..].iter().take_while(|row| row.passage > 0).count();
+        let mut rows: Vec<usize> = (first..first + passages).collect();
+        rows.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
+        for &row in rows.iter().skip(PASSAGES_PER_RECORD) {
+            scores[row] = f32::NAN;
+        }
+    }
+}
 
 /// The `size` entries with the greatest keys, and among equals the latest.
 struct Leaders {
@@ -193,6 +199,23 @@ struct Leaders {
 impl Leaders {
     fn new(size: usize) -> Self {
         Self { size: size.max(1), threshold: f32::NEG_INFINITY, entries: Vec::new() }
+    }
+
+    /// Offers each key that is high enough, with the candidate for its position if there is one.
+    fn consider(&mut self, keys: &[f32], candidate: impl Fn(usize) -> Option<Candidate>) {
+        const CHUNK: usize = 16;
+        for (start, chunk) in (0..).step_by(CHUNK).zip(keys.chunks(CHUNK)) {
+            // Few chunks hold a leader, and this test compiles to a handful of vector instructions.
+            if chunk.iter().map(|&key| u32::from(key >= self.threshold)).sum::<u32>() > 0 {
+                for (position, &key) in (start..).zip(chunk) {
+                    if key >= self.threshold
+                        && let Some(candidate) = candidate(position)
+                    {
+                        self.push(key, candidate);
+                    }
+                }
+            }
+        }
     }
 
     fn push(&mut self, key: f32, candidate: Candidate) {

@@ -16,7 +16,7 @@ use crate::words::Term;
 
 /// Seeds the checksum, so that a file of another format counts as damaged and is rebuilt. Raise it when
 /// the layout, the terms, the facets or the passages change.
-const FORMAT: u64 = 1;
+const FORMAT: u64 = 2;
 /// Sections start on cache lines.
 const ALIGNMENT: usize = 64;
 

@@ -53,6 +53,7 @@ impl Sketches<&[f32], &[Lanes]> {
         cosines.clear();
         cosines.resize(self.offsets.len().next_multiple_of(LANES), 0.0);
         if self.centre.is_empty() {
+            cosines.truncate(self.offsets.len());
             return;
         }
         let shifted: Vec<f32> = query.iter().zip(self.centre).map(|(value, mean)| value - mean).collect();
@@ -70,6 +71,7 @@ impl Sketches<&[f32], &[Lanes]> {
         let total: u32 =
             planes.iter().map(|plane| plane.ones.count_ones() + 2 * plane.twos.count_ones()).sum();
         weigh_disagreement(self.signs, &planes, cosines);
+        cosines.truncate(self.offsets.len());
         let shared = dot(query, self.centre);
         for (cosine, (offset, spread)) in cosines.iter_mut().zip(self.offsets.iter().zip(self.spreads)) {
             *cosine = shared + offset + spread * step * (total as f32 - 2.0 * *cosine);

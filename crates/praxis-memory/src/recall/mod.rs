@@ -32,7 +32,7 @@ const DEFAULT_LIMIT: usize = 10;
 /// The most results of one search or listing.
 pub const MAX_LIMIT: usize = 10_000;
 /// How many candidates beyond the limit are ranked, since context and status can reorder them.
-const SPARE_CANDIDATES: usize = 20;
+const SPARE_CANDIDATES: usize = 30;
 /// How many waiting memories one recall embeds. `reindex` does the rest.
 const CATCH_UP: usize = 256;
 const CATCH_UP_UNASKED: usize = 8;

@@ -12,18 +12,22 @@ use super::{Mode, floor};
 use crate::index::{Candidate, Place, Row, Selection, View};
 
 /// The share of their score that the query's words keep when they stand only in a nearby turn or passage.
-const WORDS_IN_NEARBY_TURNS: f32 = 0.8;
+const WORDS_IN_NEARBY_TURNS: f32 = 0.85;
 const WORDS_IN_NEARBY_PASSAGES: f32 = 0.5;
 /// What a turn takes from the scores of the turns around it.
-const FROM_QUESTION_BEFORE: f32 = 0.32;
-const FROM_TWO_BEFORE: f32 = 0.12;
-const FROM_NEXT: f32 = 0.07;
+const FROM_QUESTION_BEFORE: f32 = 0.24;
+const FROM_TWO_BEFORE: f32 = 0.1;
+const FROM_NEXT: f32 = 0.03;
+const FROM_BEST_OF_SITTING: f32 = 0.24;
+/// A turn that is read alone embeds poorly, so less of its own score comes from meaning and more from words.
+const TURN_MEANING: f32 = 0.3;
+const TURN_WORDS: f32 = 1.4;
 /// Turns that tell something are longer than small talk, and end in no question. The first often has the news.
-const TURN_LENGTH: f32 = 0.12;
-const TURN_ASKS: f32 = -0.08;
+const TURN_LENGTH: f32 = 0.065;
+const TURN_ASKS: f32 = -0.06;
 const TURN_OPENS: f32 = 0.08;
 /// For a passage that names a time, when the query asks for one.
-const TELLS_WHEN: f32 = 0.2;
+const TELLS_WHEN: f32 = 0.15;
 /// A reply is nearly as relevant as the question that it answers.
 const INHERITED_SIMILARITY: f32 = 0.9;
 
@@ -52,7 +56,7 @@ struct Evidence {
 
 /// The candidates and the turns around them, best first.
 pub(super) fn rank(selection: &Selection, reading: &Reading, candidates: &[Candidate]) -> Vec<Ranked> {
-    let mut ranker = Ranker::new(&selection.view, reading);
+    let mut ranker = Ranker::new(&selection.view, reading, candidates);
     let mut places: Vec<Place> = candidates.iter().map(|candidate| candidate.place).collect();
     let mut seen: std::collections::HashSet<i64> =
         places.iter().map(|&place| ranker.view.row(place).seq).collect();
@@ -64,14 +68,15 @@ pub(super) fn rank(selection: &Selection, reading: &Reading, candidates: &[Candi
     }
     let mut results: Vec<Ranked> = places.into_iter().map(|place| ranker.rank(place)).collect();
 
-    // Context reorders turns, but must not lift them all above the memories that have no thread.
+    // Context reorders turns, but must not move them all past the memories that have no thread.
     let is_turn = |ranked: &Ranked| selection.view.row(ranked.place).thread != 0;
     let best = |score: fn(&Ranked) -> f32| {
         results.iter().filter(|turn| is_turn(turn)).map(score).fold(0.0, f32::max)
     };
-    let lift = best(|turn| turn.score) - best(|turn| turn.evidence.score);
+    let (alone, in_context) = (best(|turn| turn.evidence.score), best(|turn| turn.score));
+    let scale = if alone > 0.0 && in_context > 0.0 { alone / in_context } else { 1.0 };
     for turn in results.iter_mut().filter(|turn| is_turn(turn)) {
-        turn.score -= lift;
+        turn.score *= scale;
     }
     results.sort_by(|a, b| b.score.total_cmp(&a.score));
     results
@@ -100,17 +105,24 @@ impl Ranked {
 struct Ranker<'a> {
     view: &'a View,
     reading: &'a Reading<'a>,
+    candidates: &'a [Candidate],
     /// What a passage scores by chance.
     typical: f32,
     known: HashMap<Place, Rc<Evidence>>,
 }
 
 impl<'a> Ranker<'a> {
-    fn new(view: &'a View, reading: &'a Reading) -> Self {
+    fn new(view: &'a View, reading: &'a Reading, candidates: &'a [Candidate]) -> Self {
         let question = &reading.question;
         let likeness =
             question.probe.as_ref().map_or(0.0, |probe| question.likeness(view.mean_cosine(probe)));
-        Self { view, reading, typical: question.weights.meaning * likeness, known: HashMap::new() }
+        Self {
+            view,
+            reading,
+            candidates,
+            typical: question.weights.meaning * likeness,
+            known: HashMap::new(),
+        }
     }
 
     fn rank(&mut self, place: Place) -> Ranked {
@@ -129,8 +141,14 @@ impl<'a> Ranker<'a> {
                 + FROM_QUESTION_BEFORE * self.excess(asked)
                 + FROM_TWO_BEFORE * self.excess(two_before)
                 + FROM_NEXT * self.excess(next);
+            let from_meaning = question.weights.meaning * evidence.likeness.unwrap_or_default();
+            let sitting =
+                self.candidates.iter().map(|best| best.place).find(|&best| same_sitting(view.row(best), row));
             score += from_turns
-                + TURN_LENGTH * view.length(place).min(2.0 * view.mean_length).ln_1p()
+                + (TURN_MEANING - 1.0) * from_meaning
+                + (TURN_WORDS - 1.0) * (evidence.score - from_meaning)
+                + FROM_BEST_OF_SITTING * self.excess(sitting)
+                + TURN_LENGTH * ((1.0 + view.length(place)) / view.mean_length).min(2.5).ln()
                 + when(row.has(Row::ENDS_IN_QUESTION), TURN_ASKS)
                 + when(before.is_none(), TURN_OPENS);
             similarity = asked
@@ -184,8 +202,12 @@ impl<'a> Ranker<'a> {
         (1..=LONGEST_INTERRUPTION)
             .filter_map(|distance| self.view.first_passage(row.seq + direction * distance))
             .find(|&other| self.view.row(other).thread == row.thread)
-            .filter(|&other| self.view.row(other).since.abs_diff(row.since) <= LONGEST_PAUSE_MICROSECONDS)
+            .filter(|&other| same_sitting(self.view.row(other), row))
     }
+}
+
+fn same_sitting(a: &Row, b: &Row) -> bool {
+    a.thread == b.thread && a.since.abs_diff(b.since) <= LONGEST_PAUSE_MICROSECONDS
 }
 
 fn when(condition: bool, weight: f32) -> f32 {

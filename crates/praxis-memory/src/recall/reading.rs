@@ -17,8 +17,8 @@ use crate::words::{Side, Term, each_term};
 const MAX_BYTES: usize = 16 << 10;
 /// The weight of BM25 beside a cosine. BM25 is first divided by the root of the query's total rarity, so
 /// words count for more as a query gets more specific, but never swamp its meaning.
-const WORDS: f32 = 0.10;
-const PERIOD: f32 = 0.25;
+const WORDS: f32 = 0.085;
+const PERIOD: f32 = 0.2;
 /// What a word with no rarity, such as `the`, counts in the query's vector beside its rarest word.
 const LEAST_EMPHASIS: f32 = 0.2;
 

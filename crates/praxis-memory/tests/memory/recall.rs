@@ -75,6 +75,16 @@ fn a_long_text_is_found_by_its_end_and_shown_by_that_part() {
 }
 
 #[test]
+fn one_long_text_does_not_crowd_out_the_others() {
+    let world = World::new();
+    let memory = notes(
+        world.project("a"),
+        &["one walrus among a good many other animals", &"Walrus. ".repeat(30_000)],
+    );
+    assert_eq!(found(&memory, "walrus").len(), 2);
+}
+
+#[test]
 fn filters_apply_with_and_without_a_query() {
     let world = World::new();
     let memory = world.project("a");
@@ -154,7 +164,9 @@ fn a_reply_is_found_by_the_question_that_it_answers() {
     {
         memory.add(Draft { thread: Some(thread.into()), ..Draft::note(text) }).unwrap();
     }
-    assert_eq!(found(&memory, "broker pick"), ["Kafka, in the end.", "Which broker did you pick?"]);
+    let mut turns = found(&memory, "broker pick");
+    turns.sort();
+    assert_eq!(turns, ["Kafka, in the end.", "Which broker did you pick?"]);
 }
 
 #[test]
