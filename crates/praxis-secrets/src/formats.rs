@@ -106,12 +106,24 @@ pub(crate) const FORMATS: &[Format] = &[
         accepts: plausible::password,
     },
     Format {
+        name: "password",
+        cues: &["--passw", "curl "],
+        pattern: r#"(?:--password +["']?|\bcurl [^\n|;]*?(?:-u|--user) +["']?[\w.@-]+:)([^\s"'-][^\s"'`,;)]*)"#,
+        accepts: plausible::password,
+    },
+    Format {
+        name: "secret",
+        cues: &["--token", "-key ", "-secret "],
+        pattern: r#"--(?:token|api-key|access-key|client-secret) +["']?([\w+/~.-]{16,}=*)"#,
+        accepts: plausible::token,
+    },
+    Format {
         name: "secret",
         cues: &["secret", "token", "key", "credential"],
         pattern: concat!(
             r#"(?i)(?:secret|token|credentials?|(?:api|access|secret|private|signing|encryption|master|auth|license)[ _-]?key)"#,
             r#"(?:_base)?(?:\\?["']\]?)?[ \t]*(?::=|=>|[:=]| is:? )[ \t]*"#,
-            r#"(?:\\?"([^"\s\\]{16,})\\?"|'([^'\s]{16,})'|`?([\w+/~.-]{15,}[\w+/~-]=*))"#,
+            r#"(?:\\?"([^"\s\\]{16,})\\?"|'([^'\s]{16,})'|`?([\w+/~.-]{15,}[\w+/~-]=*\(?))"#,
         ),
         accepts: plausible::token,
     },

@@ -27,14 +27,18 @@ pub(crate) fn random(value: &str) -> bool {
 
 /// A value assigned to a name such as `token` or `api_key`.
 pub(crate) fn token(value: &str) -> bool {
-    random(value) && !is_placeholder(value) && !is_location(value)
+    random(value) && !is_placeholder(value) && !is_location(value) && !is_type_or_call(value)
 }
 
 /// A value assigned to a name such as `password`. People choose these, so they need not look random.
 pub(crate) fn password(value: &str) -> bool {
     let has_digit = value.contains(|c: char| c.is_ascii_digit());
     let has_symbol = value.contains(['!', '@', '#', '$', '%', '^', '*', '+']);
-    let is_code = value.contains(['(', '[', '<']) || is_member_access(value);
+    let is_code = value.contains(['(', '[', '<'])
+        || is_member_access(value)
+        || value
+            .strip_prefix('*')
+            .is_some_and(|name| name.chars().all(|c| c.is_ascii_alphabetic() || c == '_'));
     let names_itself = ["passw", "pwd"].iter().any(|word| value.to_ascii_lowercase().contains(word))
         && value.bytes().filter(u8::is_ascii_digit).count() < 2
         && !has_symbol;
@@ -52,10 +56,12 @@ pub(crate) fn url_password(value: &str) -> bool {
 }
 
 fn changes_class(before: u8, after: u8) -> bool {
-    before.is_ascii_alphanumeric()
-        && after.is_ascii_alphanumeric()
-        && (before.is_ascii_digit() != after.is_ascii_digit()
-            || before.is_ascii_lowercase() && after.is_ascii_uppercase())
+    // No name has a plus in it, but Base64 does.
+    after == b'+'
+        || before.is_ascii_alphanumeric()
+            && after.is_ascii_alphanumeric()
+            && (before.is_ascii_digit() != after.is_ascii_digit()
+                || before.is_ascii_lowercase() && after.is_ascii_uppercase())
 }
 
 fn is_hex(text: &str) -> bool {
@@ -79,6 +85,14 @@ fn is_placeholder(value: &str) -> bool {
 fn is_location(value: &str) -> bool {
     let is_path = ["/", "./", "../", "~/"].iter().any(|start| value.starts_with(start));
     value.contains("://") || is_path && !random(value)
+}
+
+/// Code such as `Ed25519PrivateKey` or `readToken(` changes class as often as a short secret does.
+fn is_type_or_call(value: &str) -> bool {
+    let is_name = value.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '.'));
+    let numbers = value.split(|c: char| !c.is_ascii_digit()).filter(|digits| !digits.is_empty()).count();
+    let names_a_secret = ["Key", "Token", "Secret", "Credential"].iter().any(|word| value.contains(word));
+    value.ends_with('(') || is_name && names_a_secret && numbers <= 2
 }
 
 fn is_member_access(value: &str) -> bool {

@@ -81,6 +81,7 @@ fn experiences_facts_and_upkeep_are_tools_too() {
     assert_eq!(then["data"][0]["content"], "api port 80");
 
     assert_eq!(mcp.call("compact_memory", &json!({"max_size": 2}))["archived"][0]["content"], "api port 80");
+    assert_eq!(mcp.call("list_archived", &json!({}))["data"][0]["content"], "api port 80");
     assert_eq!(mcp.call("compact_memory", &json!({"undo": true}))["restored"], 1);
     let page = mcp.call("export_memories", &json!({"offset": 1}));
     assert_eq!(mcp.call("import_memories", &json!({"text": page["text"]}))["duplicates"], 2);
@@ -140,6 +141,35 @@ fn a_download_with_the_wrong_checksum_is_not_kept_and_the_note_is() {
     project.praxis(&["recall", "fox"]).expect(0).says("words only").says("red fox");
     project.praxis(&["recall", "fox", "--unasked"]).expect(0).says("run `praxis init`").says("red fox");
     assert_eq!(project.shell(&format!("find {} -type f", cache.display())).stdout, "");
+}
+
+#[test]
+fn another_model_comes_from_the_hub_and_gets_vectors_of_its_own() {
+    let mut project = Project::new();
+    project.praxis(&["remember", "We chose PostgreSQL for its transactions"]).expect(0);
+    // The scripted hub offers the default model's files under another name.
+    let cached = "${HF_HUB_CACHE:-$HF_HOME/hub}/models--Xenova--all-MiniLM-L6-v2/snapshots/751b*";
+    let files = project.shell(&format!("printf %s {cached}")).stdout;
+    let hub = tiny_http::Server::http("127.0.0.1:0").unwrap();
+    project.env.push(("HF_ENDPOINT".into(), format!("http://{}", hub.server_addr())));
+    project.env.push(("HF_HUB_CACHE".into(), project.home.join("models").display().to_string()));
+    let folder = files.clone();
+    std::thread::spawn(move || {
+        for request in hub.incoming_requests() {
+            let (_, name) =
+                request.url().strip_prefix("/org/other/resolve/").unwrap().split_once('/').unwrap();
+            let file = tiny_http::Response::from_file(fs::File::open(format!("{folder}/{name}")).unwrap());
+            let commit = tiny_http::Header::from_bytes("x-repo-commit", "a".repeat(40)).unwrap();
+            request.respond(file.with_header(commit)).unwrap();
+        }
+    });
+    let reindexed = |embedding: &str| {
+        project.configure(&format!("memory: {{embedding: {embedding}}}"));
+        project.praxis(&["memory", "reindex"]).expect(0)
+    };
+    reindexed("{model: org/other}").says("embedded 1 memory with org/other");
+    project.praxis(&["recall", "which database?"]).says("PostgreSQL");
+    reindexed(&format!("{{folder: {files}}}")).says("embedded 0 memories with Xenova/all-MiniLM-L6-v2");
 }
 
 #[test]

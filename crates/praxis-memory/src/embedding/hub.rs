@@ -1,8 +1,9 @@
 //! Models from the Hugging Face Hub, cached where and as its own clients cache them.
 
 use std::fmt::{Display, Write as _};
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
 use std::io::{self, Read, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -109,7 +110,7 @@ impl<'a> Repository<'a> {
                 _ => return Err(self.failure(response.status())),
             }
         }
-        Err(self.failure(format!("it has no {}", names.join(" or "))))
+        Err(self.failure(format!("it has none of the files {}", names.join(", "))))
     }
 
     fn fetch(&self, agent: &ureq::Agent, listing: &Listing, path: &Path, report: Reporter) -> Result<()> {
@@ -123,7 +124,8 @@ impl<'a> Repository<'a> {
         let save = || {
             let folder = path.parent().unwrap_or(path);
             fs::create_dir_all(folder)?;
-            let mut file = tempfile::NamedTempFile::new_in(folder)?;
+            let mut file =
+                tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
             let sum = copy_and_hash(response.into_body().into_reader(), &mut file, |done| {
                 if let Some(total) = total {
                     report(Progress { task: Task::Download, done, total });

@@ -9,6 +9,7 @@ use bytemuck::{Pod, Zeroable};
 use memmap2::Mmap;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::facet::Facet;
 use super::sketch::{Lanes, Sketches};
 use crate::embedding::vector::Quantized;
 use crate::store::changes::Revision;
@@ -230,7 +231,9 @@ impl Segment {
 }
 
 fn checksum(bytes: &[u8]) -> u64 {
-    xxh3_64_with_seed(&bytes[size_of::<u64>()..], FORMAT)
+    // How the standard library hashes a facet's parts may differ between compilers.
+    let sample = Facet::Thread(Path::new("/a/b"), "c").term();
+    xxh3_64_with_seed(&bytes[size_of::<u64>()..], FORMAT ^ sample)
 }
 
 #[derive(PartialEq)]

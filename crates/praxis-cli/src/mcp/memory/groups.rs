@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Found, Page, Reply, found, success};
+use super::{Found, Limit, Page, Reply, found, success};
 use crate::mcp::{Effect, Tool};
 
 /// More would crowd a model's window, and the surest come first.
@@ -170,12 +170,6 @@ struct SnapshotId {
 
 fn get_snapshot(praxis: &Praxis, SnapshotId { snapshot_id }: SnapshotId) -> Reply {
     success(json!(praxis.memory()?.snapshot(&snapshot_id)?))
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Limit {
-    limit: Option<usize>,
 }
 
 fn list_snapshots(praxis: &Praxis, Limit { limit }: Limit) -> Reply {

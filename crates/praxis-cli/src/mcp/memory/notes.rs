@@ -120,10 +120,12 @@ fn search(praxis: &Praxis, search: Asked) -> Found {
 struct List {
     category: Option<String>,
     limit: Option<usize>,
+    /// Also facts that no longer hold
+    any_time: Option<bool>,
 }
 
-fn list(praxis: &Praxis, List { category, limit }: List) -> Found {
-    let filter = Filter { category, ..Filter::default() };
+fn list(praxis: &Praxis, List { category, limit, any_time }: List) -> Found {
+    let filter = Filter { category, any_time: any_time.unwrap_or_default(), ..Filter::default() };
     found(praxis.memory()?.recall(&Query { filter, limit, ..Query::default() })?)
 }
 

@@ -7,10 +7,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Nothing, Reply, success};
+use super::{Limit, Nothing, Page, Reply, success};
 use crate::mcp::{Effect, Tool};
 
-const DEFAULT_PAGE_LINES: usize = 100;
+const DEFAULT_PAGE: usize = 100;
 
 pub fn tools() -> Vec<Tool> {
     vec![
@@ -20,6 +20,12 @@ pub fn tools() -> Vec<Tool> {
             "Merge near-duplicates and archive the least useful memories, or undo the latest compaction.",
             Effect::Changes,
             compact,
+        ),
+        Tool::new(
+            "list_archived",
+            "List the memories that compaction has archived.",
+            Effect::Reads,
+            archived,
         ),
         Tool::new(
             "reindex_memory",
@@ -65,6 +71,11 @@ fn compact(praxis: &Praxis, Compact { dry_run, max_size, min_similarity, undo }:
     success(json!(praxis.memory()?.compact(options)?))
 }
 
+fn archived(praxis: &Praxis, Limit { limit }: Limit) -> Reply {
+    let listing = praxis.memory()?.archived(limit.unwrap_or(DEFAULT_PAGE))?;
+    success(json!(Page::new(listing.memories, listing.total_available)))
+}
+
 fn reindex(praxis: &Praxis, _: Nothing) -> Reply {
     success(json!(praxis.memory()?.reindex(false)?))
 }
@@ -94,6 +105,6 @@ fn export(praxis: &Praxis, Export { offset, limit }: Export) -> Reply {
     let mut text = Vec::new();
     let total = praxis
         .memory()?
-        .export_lines(start..start.saturating_add(limit.unwrap_or(DEFAULT_PAGE_LINES)), &mut text)?;
+        .export_lines(start..start.saturating_add(limit.unwrap_or(DEFAULT_PAGE)), &mut text)?;
     success(json!({"text": String::from_utf8(text)?, "total_available": total}))
 }
