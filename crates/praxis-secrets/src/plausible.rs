@@ -36,6 +36,7 @@ pub(crate) fn password(value: &str) -> bool {
     let has_symbol = value.contains(['!', '@', '#', '$', '%', '^', '*', '+']);
     let is_code = value.contains(['(', '[', '<'])
         || is_member_access(value)
+        || is_concatenation(value)
         || value
             .strip_prefix('*')
             .is_some_and(|name| name.chars().all(|c| c.is_ascii_alphabetic() || c == '_'));
@@ -93,6 +94,16 @@ fn is_type_or_call(value: &str) -> bool {
     let numbers = value.split(|c: char| !c.is_ascii_digit()).filter(|digits| !digits.is_empty()).count();
     let names_a_secret = ["Key", "Token", "Secret", "Credential"].iter().any(|word| value.contains(word));
     value.ends_with('(') || is_name && names_a_secret && numbers <= 2
+}
+
+/// The end of one string literal, an operand, and the start of the next: `"+name+"`.
+fn is_concatenation(value: &str) -> bool {
+    let closes_literal =
+        value.strip_prefix(['"', '\'']).is_some_and(|rest| rest.starts_with(['+', '.', '%', '|', '&']));
+    let operand = value.strip_prefix('+').map(|rest| rest.trim_end_matches('+'));
+    closes_literal
+        || operand
+            .is_some_and(|name| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') && !random(name))
 }
 
 fn is_member_access(value: &str) -> bool {

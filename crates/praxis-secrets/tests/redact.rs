@@ -138,6 +138,8 @@ fn ordinary_text_and_code_are_untouched() {
         "password=password1, token=settings.OAUTH2_ACCESS_TOKEN",
         "password: Option<String>, api_key: SecretString",
         "password = form.field2",
+        r#"sql = "SELECT 1 WHERE password='"+password+"'" + "&password="+secret2+"&x""#,
+        r#"$sql = "password='".$pass1."'";"#,
         "fn open(password: *const c_char, private_key: Ed25519PrivateKey, api_key: ApiGatewayApiKey)",
         "token = readB64UrlV2FromEnv(name)",
         "docker login --password $PASSWORD, or use --password instead",
