@@ -23,6 +23,18 @@ const LABELS: &str = "# issue ticket bug pr step phase sprint server node host w
 const NUMBER_WORDS: &str = "zero one two three four five six seven eight nine ten eleven twelve";
 const OTHER_AMOUNTS: &str = "once twice half double twenty thirty forty fifty sixty hundred thousand million billion \
     一 二 两 三 四 五 六 七 八 九 十 百 千 万";
+/// The spellings of each unit, and its size in milliseconds or kilobytes.
+const UNITS: [(&str, f64); 9] = [
+    ("ms millisecond milliseconds kb", 1.0),
+    ("s sec secs second seconds", 1e3),
+    ("min mins minute minutes", 6e4),
+    ("h hr hrs hour hours", 3.6e6),
+    ("day days", 8.64e7),
+    ("week weeks", 6.048e8),
+    ("mb", 1024.0),
+    ("gb", 1024.0 * 1024.0),
+    ("tb", 1024.0 * 1024.0 * 1024.0),
+];
 /// The second of each pair is the first, negated.
 const OPPOSITES: [(&str, &str); 14] = [
     ("enabled", "disabled"),
@@ -84,8 +96,36 @@ pub(super) fn words_added(shorter: &str, longer: &str) -> Option<usize> {
 struct Claim<'a> {
     sentence: &'a str,
     subject: BTreeSet<String>,
-    numbers: Vec<String>,
+    numbers: Vec<Amount>,
     is_negated: bool,
+}
+
+/// A number, with its unit if it has one.
+struct Amount {
+    written: String,
+    /// The same for `60 seconds` and `1 minute`.
+    value: String,
+}
+
+impl PartialEq for Amount {
+    fn eq(&self, other: &Self) -> bool {
+        self.value == other.value
+    }
+}
+
+impl Amount {
+    fn new(written: String) -> Self {
+        let (count, unit) = written
+            .split_at(written.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(written.len()));
+        let scaled = unit_size(unit.trim())
+            .zip(count.parse::<f64>().ok())
+            .map(|(size, count)| format!("{:.0} units", size * count));
+        Self { value: scaled.unwrap_or_else(|| written.clone()), written }
+    }
+}
+
+fn unit_size(word: &str) -> Option<f64> {
+    UNITS.iter().find(|(spellings, _)| listed(spellings, word)).map(|&(_, size)| size)
 }
 
 impl PartialEq for Claim<'_> {
@@ -103,11 +143,14 @@ impl<'a> Claim<'a> {
     fn new(sentence: &'a str) -> Self {
         let mut claim = Self { sentence, subject: BTreeSet::new(), numbers: Vec::new(), is_negated: false };
         let words = tokens(sentence);
-        for (at, word) in words.iter().enumerate() {
+        let mut rest = words.iter().enumerate().peekable();
+        while let Some((at, word)) = rest.next() {
             let root = stem(word);
             let is_name = at > 0 && listed(LABELS, &words[at - 1]) && !word.contains('.');
             if let Some(number) = number(word).filter(|_| !is_name) {
-                claim.numbers.push(number);
+                let unit =
+                    rest.next_if(|(_, next)| unit_size(next).is_some()).map(|(_, unit)| format!(" {unit}"));
+                claim.numbers.push(Amount::new(number + &unit.unwrap_or_default()));
             } else if listed(NEGATIONS, word) {
                 claim.is_negated = !claim.is_negated;
             } else if let Some((positive, _)) = OPPOSITES.iter().find(|(_, negative)| stem(negative) == root)
@@ -136,7 +179,7 @@ impl<'a> Claim<'a> {
             a.numbers
                 .iter()
                 .filter(|number| !b.numbers.contains(number))
-                .cloned()
+                .map(|number| number.written.as_str())
                 .collect::<Vec<_>>()
                 .join(", ")
         };
@@ -218,6 +261,7 @@ mod tests {
             numbers("Hi. Python 3.11 is required", "Python 3.12 is required. Bye"),
             changed("3.11", "3.12")
         );
+        assert_eq!(numbers("The timeout is 30s", "The timeout is 2 minutes"), changed("30s", "2 minutes"));
         assert_eq!(numbers("超时是30秒", "超时是60秒"), changed("30", "60"));
         for (a, b) in [
             ("The API requires authentication", "The API doesn't require authentication"),
@@ -235,6 +279,7 @@ mod tests {
             ("The staging pool size is 10", "The production pool size is 50"),
             ("Issue 12 is fixed", "Issue 13 is fixed"),
             ("The limit is 1,000 requests", "The limit is 1000 requests"),
+            ("The timeout is 60 seconds", "The timeout is 1 minute"),
             ("Retry three times", "Retry 3 times"),
             ("Caching is not enabled", "Caching is disabled"),
             ("The port is not 80", "The port is 8080"),
