@@ -20,6 +20,8 @@ class Peer:
         self.tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
         self.tokenizer.no_padding()
         self.session = onnxruntime.InferenceSession(hf_hub_download(MODEL, "onnx/model_quantized.onnx"))
+        # One query uses one FAISS thread, and idle ones would fight onnxruntime's for the cores.
+        faiss.omp_set_num_threads(1)
         self.index = faiss.IndexFlatIP(vectors.shape[1])
         self.index.add(vectors)
 

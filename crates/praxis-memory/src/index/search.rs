@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 use super::facet::Facet;
 use super::segment::{Posting, Segment};
 use super::selection::Selection;
@@ -12,6 +14,8 @@ use crate::words::Term;
 /// BM25's saturation and length normalisation, at values that suit short passages.
 const K1: f32 = 0.9;
 const B: f32 = 0.4;
+/// Fewer are scanned before other threads would have woken.
+const PARTS_WORTH_THREADS: usize = 16;
 /// How many passages of one record may be on the shortlist.
 pub(super) const PASSAGES_PER_RECORD: usize = 4;
 
@@ -59,6 +63,10 @@ impl View {
         Some(question.likeness(self.cosine(question.probe.as_ref()?, place)?))
     }
 
+    fn meaning(&self, question: &Question, place: Place) -> f32 {
+        question.weights.meaning * self.likeness(question, place).unwrap_or_default()
+    }
+
     /// What each of the question's terms adds to a passage's BM25.
     pub fn term_scores(&self, question: &Question, place: Place) -> Vec<f32> {
         let segment = self.segment(place);
@@ -100,28 +108,46 @@ impl Selection {
     ///
     /// Unless `exact`, sketches choose the passages whose cosine is worth computing.
     pub fn best(&self, question: &Question, count: usize, exact: bool) -> Vec<Candidate> {
-        let (view, rows) = (&*self.view, self.len());
-        let mut shortlist = Leaders::new(PASSAGES_PER_RECORD * count + 2 * rows.isqrt() + 100);
+        let rows = self.len();
+        let size = PASSAGES_PER_RECORD * count + rows.isqrt() + 200;
+        let parts: Vec<usize> = (0..self.masks.len()).filter(|&part| !self.masks[part].is_clear()).collect();
+        let scan = |parts: &[usize]| self.scan(parts, question, size, exact || rows <= size);
+        let shortlist = if parts.len() < PARTS_WORTH_THREADS {
+            scan(&parts)
+        } else {
+            let shares = parts.par_chunks(parts.len().div_ceil(rayon::current_num_threads()));
+            shares.map(scan).reduce(|| Leaders::new(size), Leaders::merge)
+        };
+        let rescore = |Candidate { place, score }| Candidate {
+            place,
+            score: score + self.view.meaning(question, place),
+        };
+        self.distinct(shortlist.finish().map(rescore).collect(), count)
+    }
+
+    /// The `size` most promising passages of some parts, each with its score apart from meaning.
+    fn scan(&self, parts: &[usize], question: &Question, size: usize, is_exact: bool) -> Leaders {
+        let view = &*self.view;
+        let mut shortlist = Leaders::new(size);
         if question.probe.is_none() {
             // Without a vector, a passage that scores nothing has nothing to do with the question.
             shortlist.threshold = f32::MIN_POSITIVE;
         }
-        let is_exact = exact || rows <= shortlist.size;
-        let meaning = |place| question.weights.meaning * view.likeness(question, place).unwrap_or_default();
         let (mut words, mut scores) = (Vec::new(), Vec::new());
-        for (part, mask) in self.masks.iter().enumerate().filter(|(_, mask)| !mask.is_clear()) {
-            let segment = &view.parts()[part].segment;
+        for &part in parts {
+            let (segment, mask) = (&view.parts()[part].segment, &self.masks[part]);
             view.score_words(segment, question, &mut words);
             if let Some(probe) = question.probe.as_ref().filter(|_| !is_exact) {
                 segment.sketches().estimate(&probe.vector, &mut scores);
-                let slope = question.weights.meaning / (1.0 - question.baseline);
+                let (baseline, slope) =
+                    (question.baseline, question.weights.meaning / (1.0 - question.baseline));
                 for (score, words) in scores.iter_mut().zip(&words) {
-                    *score = words + slope * (*score - question.baseline);
+                    *score = words + slope * (*score - baseline);
                 }
             } else {
                 scores.clone_from(&words);
                 for row in question.probe.iter().flat_map(|_| mask.ones()) {
-                    scores[row] += meaning(Place { part, row });
+                    scores[row] += view.meaning(question, Place { part, row });
                 }
             }
             thin_long_records(segment, &mut scores);
@@ -129,8 +155,7 @@ impl Selection {
                 mask.contains(row).then(|| Candidate { place: Place { part, row }, score: words[row] })
             });
         }
-        let rescore = |Candidate { place, score }| Candidate { place, score: score + meaning(place) };
-        self.distinct(shortlist.finish().map(rescore).collect(), count)
+        shortlist
     }
 
     /// The `count` records with the greatest `score`, which is given the Jaccard index of a record's features
@@ -223,6 +248,11 @@ impl Leaders {
         if self.entries.len() >= 2 * self.size {
             self.trim();
         }
+    }
+
+    fn merge(mut self, other: Self) -> Self {
+        self.entries.extend(other.entries);
+        self
     }
 
     fn finish(mut self) -> impl Iterator<Item = Candidate> {

@@ -193,7 +193,7 @@ impl Segment {
 
     /// The rows that have `term`, in order.
     pub(super) fn postings(&self, term: Term) -> &[Posting] {
-        let Ok(at) = self.section::<Term>(Section::Terms).binary_search(&term) else { return &[] };
+        let Some(at) = position(self.section(Section::Terms), term) else { return &[] };
         let starts = self.section::<u32>(Section::Starts);
         &self.section(Section::Postings)[starts[at] as usize..starts[at + 1] as usize]
     }
@@ -230,6 +230,25 @@ impl Segment {
     }
 }
 
+/// Finds a term among sorted ones. Hashes are spread evenly, so a term's value says about where it is, and
+/// two such guesses touch far fewer cache lines than a binary search.
+fn position(terms: &[Term], term: Term) -> Option<usize> {
+    let last = terms.len().checked_sub(1)?;
+    let guess = |from: usize, value: Term| {
+        let distance = ((i128::from(term) - i128::from(value)) * last as i128) >> Term::BITS;
+        from.saturating_add_signed(distance as isize).min(last)
+    };
+    let first = guess(0, 0);
+    let mut at = guess(first, terms[first]);
+    while at > 0 && terms[at] > term {
+        at -= 1;
+    }
+    while at < last && terms[at] < term {
+        at += 1;
+    }
+    (terms[at] == term).then_some(at)
+}
+
 fn checksum(bytes: &[u8]) -> u64 {
     // How the standard library hashes a facet's parts may differ between compilers.
     let sample = Facet::Thread(Path::new("/a/b"), "c").term();
@@ -249,6 +268,25 @@ impl FileState {
             length: metadata.len(),
             modified: (metadata.mtime(), metadata.mtime_nsec()),
             links: metadata.nlink(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn guessing_finds_what_a_binary_search_finds(terms in prop::collection::btree_set(any::<Term>(), 0..300)) {
+            let terms: Vec<Term> = terms.into_iter().collect();
+            for term in terms.iter().flat_map(|&term| [term, term ^ 1]).chain([0, Term::MAX]) {
+                prop_assert_eq!(position(&terms, term), terms.binary_search(&term).ok());
+            }
         }
     }
 }

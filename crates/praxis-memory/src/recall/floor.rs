@@ -17,6 +17,7 @@ const MANY: f32 = 4000.0;
 const FOLLOWERS: f32 = 0.8;
 /// How much more an injected memory needs, since a wrong one costs attention that nobody offered.
 const UNASKED: f32 = 0.07;
+const UNASKED_BY_WORDS_ALONE: f32 = 0.16;
 
 /// How surely a passage concerns the query, on one scale for every query and store. `trust` is how far
 /// the model's judgement of meaning counts, and `coverage` the share of the query's words in the passage.
@@ -38,11 +39,12 @@ pub(super) struct Floor {
 
 #[expect(clippy::cast_possible_truncation, clippy::cast_precision_loss, reason = "a floor is approximate")]
 impl Floor {
-    pub fn new(chosen: Option<f64>, passages: usize, unasked: bool) -> Self {
+    pub fn new(chosen: Option<f64>, passages: usize, unasked: bool, has_meaning: bool) -> Self {
         let size = ((passages as f32 / FEW).ln() / (MANY / FEW).ln()).clamp(0.0, 1.0);
         let usual = AMONG_FEW + size * (AMONG_MANY - AMONG_FEW);
+        let margin = if has_meaning { UNASKED } else { UNASKED_BY_WORDS_ALONE };
         let (best, share) = match chosen.map(|least| least as f32) {
-            chosen if unasked => (chosen.unwrap_or_default().max(usual + UNASKED), 1.0),
+            chosen if unasked => (chosen.unwrap_or_default().max(usual + margin), 1.0),
             Some(..=0.0) => (f32::NEG_INFINITY, 1.0),
             Some(least) => (least, 1.0),
             None => (usual, FOLLOWERS),

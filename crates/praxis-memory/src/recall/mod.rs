@@ -89,8 +89,9 @@ impl Memory {
         } else {
             Vec::new()
         };
-        let floor =
-            Floor::new(query.min_similarity.or(self.settings.min_similarity), selection.len(), query.unasked);
+        let floor_at =
+            |chosen| Floor::new(chosen, selection.len(), query.unasked, reading.question.probe.is_some());
+        let floor = floor_at(query.min_similarity.or(self.settings.min_similarity));
         let relevant = |selection: &Selection, count: usize| {
             let mut best = selection.best(&reading.question, count, query.exact);
             best.extend(candidates.iter().filter(|candidate| selection.contains(candidate.place)));
@@ -111,7 +112,7 @@ impl Memory {
             && !hits.iter().any(|hit| hit.record.is_failure())
         {
             let mut best = relevant(&failures, 1);
-            Floor::new(None, selection.len(), query.unasked).apply(&mut best, |ranked| ranked.similarity);
+            floor_at(None).apply(&mut best, |ranked| ranked.similarity);
             if let Some(failure) = self.hits(&best, 1, &reading, &selection, query)?.pop() {
                 hits[limit - 1] = failure;
             }

@@ -56,11 +56,14 @@ fn recall_spans_blocks() {
     let memory = world.project("a");
     memory.add(Draft::note("first walrus")).unwrap();
     let database = rusqlite::Connection::open(world.home().join("store.db")).unwrap();
-    database.execute("UPDATE sqlite_sequence SET seq = 49000", []).unwrap();
+    for block in 1..20 {
+        database.execute("UPDATE sqlite_sequence SET seq = ?", [(block << 14) - 200]).unwrap();
+        memory.add(Draft::note(format!("seal b{block}"))).unwrap();
+    }
     fill(&memory, 500);
     memory.add(Draft::note("last walrus")).unwrap();
     assert_eq!(contents(&memory, &Query::new("walrus")), ["last walrus", "first walrus"]);
-    assert_eq!(memory.list(&Filter::default(), 1).unwrap().total_available, 502);
+    assert_eq!(memory.list(&Filter::default(), 1).unwrap().total_available, 521);
 }
 
 #[test]
