@@ -5,4 +5,5 @@ export default [
   { ignores: ["target/"] },
   js.configs.recommended,
   { languageOptions: { globals: globals.node } },
+  { files: ["**/page.js"], languageOptions: { globals: globals.browser } },
 ];
