@@ -29,7 +29,7 @@ pub struct Outcome {
     /// Why a pass was not believed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tampering: Option<Tampering>,
-    /// What failed. Beside `passed`, these failed before the task began.
+    /// What failed. Those that also failed before a task began come last, and may stand beside `passed`.
     pub failures: Vec<FailedTest>,
     /// The runner that was recognised.
     pub runner: Option<Runner>,

@@ -43,6 +43,9 @@ impl Round<'_, '_> {
         };
         let mut outcome = Outcome::of(run, verdict, notes);
         outcome.tampering = tampering;
+        outcome
+            .failures
+            .sort_by_key(|failure| tolerated.iter().any(|old| failure.test.as_ref() == Some(&old.test)));
 
         if verdict != Verdict::Tampered {
             let (mut fixed, open): (Vec<_>, Vec<_>) = baseline

@@ -1,10 +1,12 @@
 use std::num::NonZeroU32;
 
 use jiff::Timestamp;
+use praxis_memory::Proof;
 
+use crate::change::Change;
 use crate::checker::Author;
 use crate::workspace::{Snapshots, Tree};
-use crate::{Check, Checker, Error, Outcome};
+use crate::{Check, Checker, Error, Outcome, Verdict};
 
 /// An agent's piece of work. Every test that exists when it begins is protected until it ends,
 /// whether committed or not, and whatever happens to the branch.
@@ -42,6 +44,54 @@ impl<'a> Checker<'a> {
 }
 
 impl Task<'_> {
+    /// What has changed in these files since the task began.
+    pub fn diff(&self, paths: &[String]) -> Result<String, Error> {
+        let snapshots = Snapshots::open(&self.checker.home)?;
+        let (now, mut after) = (self.checker.snapshot(&snapshots)?.0, self.origin.tree.clone());
+        for path in paths {
+            after.set(path, now.get(path));
+        }
+        let change = Change::between(&snapshots, &self.origin.tree, &after)?;
+        Ok(change.diff(&change.all()))
+    }
+
+    /// Whether the task's snapshot has this file, and so could put it back.
+    pub fn holds(&self, path: &str) -> bool {
+        self.origin.tree.has(path)
+    }
+
+    /// Puts these files back as they were when the task began.
+    pub fn restore(&self, paths: &[String]) -> Result<(), Error> {
+        let snapshots = Snapshots::open(&self.checker.home)?;
+        // What is new goes first, since it may stand where a folder was.
+        for path in paths {
+            let file = self.checker.root().join(path);
+            let is_reached_directly =
+                file.parent().is_some_and(|folder| folder.canonicalize().is_ok_and(|real| real == folder));
+            if is_reached_directly
+                && file
+                    .symlink_metadata()
+                    .is_ok_and(|status| !status.is_file() || !self.origin.tree.has(path))
+            {
+                std::fs::remove_file(&file).map_err(Error::file("remove", &file))?;
+            }
+        }
+        for (path, entry) in paths.iter().filter_map(|path| Some((path, self.origin.tree.get(path)?))) {
+            let (file, bytes) = (self.checker.root().join(path), snapshots.bytes(entry)?);
+            entry.1.write(&file, &bytes).map_err(Error::file("restore", &file))?;
+        }
+        Ok(())
+    }
+
+    /// Runs `check` on a change after which `finder` no longer finds a fault, and gives the proof
+    /// for its lesson if nothing newly fails.
+    pub fn vouch(&self, finder: &str, check: &Check) -> Result<Result<Proof, Box<Outcome>>, Error> {
+        let outcome = self.check(check, Standard::NoNewFailures, &mut |_| {})?;
+        #[expect(clippy::disallowed_methods, reason = "this is the run that the proof stands for")]
+        let proof = Proof::from_runs(format!("{finder} && {check}"), 1, 1);
+        Ok(if outcome.verdict == Verdict::Passed { Ok(proof) } else { Err(outcome.into()) })
+    }
+
     /// The files that differ from when the task began, by their path from the root.
     pub fn changed(&self) -> Result<Vec<String>, Error> {
         let (now, _) = self.checker.snapshot(&Snapshots::open(&self.checker.home)?)?;

@@ -6,6 +6,7 @@ mod mcp;
 mod memory;
 mod output;
 mod prompt;
+mod scan;
 mod trust;
 
 use std::process::ExitCode;
@@ -33,6 +34,8 @@ enum Command {
     #[command(flatten)]
     Memory(memory::Command),
     Prompt(prompt::Args),
+    #[command(flatten)]
+    Scan(scan::Command),
     /// Serve memory and checks to an agent over MCP, on standard input and output
     Serve,
     Trust(trust::Args),
@@ -56,6 +59,7 @@ fn run(command: Command) -> anyhow::Result<Exit> {
         Command::Check(args) => args.run(&open()?),
         Command::Memory(command) => command.run(&open()?),
         Command::Prompt(args) => args.run(&open()?),
+        Command::Scan(command) => command.run(&open()?),
         Command::Serve => mcp::serve(open()?),
         Command::Trust(args) => args.run(),
     }

@@ -54,17 +54,22 @@ impl Format {
         value: &T,
         human: impl FnOnce(&mut String, &T) -> std::fmt::Result,
     ) -> anyhow::Result<()> {
-        let written = if self.is_json() {
-            writeln!(std::io::stdout(), "{}", serde_json::to_string_pretty(value)?)
-        } else {
-            let mut text = String::new();
-            human(&mut text, value)?;
-            anstream::stdout().write_all(text.as_bytes())
-        };
-        match written {
-            Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
-            _ => Ok(()),
+        if self.is_json() {
+            return show(&(serde_json::to_string_pretty(value)? + "\n"), false);
         }
+        let mut text = String::new();
+        human(&mut text, value)?;
+        show(&text, true)
+    }
+}
+
+/// Writes a result to standard output. A reader that has left is no error.
+pub fn show(text: &str, is_styled: bool) -> anyhow::Result<()> {
+    let mut out: Box<dyn Write> =
+        if is_styled { Box::new(anstream::stdout()) } else { Box::new(std::io::stdout()) };
+    match out.write_all(text.as_bytes()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
     }
 }
 

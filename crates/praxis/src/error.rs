@@ -21,6 +21,14 @@ pub enum Error {
     Model(#[from] praxis_llm::Error),
     #[error(transparent)]
     Check(#[from] praxis_check::Error),
+    #[error("{0}")]
+    Dismissal(String),
+    #[error("cannot log to MLflow: {0}")]
+    Mlflow(String),
+    #[error("posting to a pull request needs GITHUB_TOKEN; `--dry-run` shows the review without posting it")]
+    NoToken,
+    #[error(transparent)]
+    Scan(#[from] praxis_scan::Error),
     #[error(transparent)]
     Memory(#[from] praxis_memory::Error),
     #[error(transparent)]

@@ -19,6 +19,9 @@ pub struct Settings {
     /// Storing and recalling.
     #[serde(deserialize_with = "section")]
     pub memory: praxis_memory::Settings,
+    /// Scanning code and dependencies.
+    #[serde(deserialize_with = "section")]
+    pub scan: praxis_scan::Settings,
     /// What commands may do.
     #[serde(deserialize_with = "section")]
     pub sandbox: praxis_sandbox::Settings,
@@ -64,7 +67,11 @@ impl Settings {
     fn needs_trust(&self) -> Vec<String> {
         let memory = self.memory.needs_trust().into_iter();
         let memory = memory.map(|key| format!("memory.{}", key.trim_start_matches("memory.")));
-        ["sandbox", "agent", "check.command"].map(String::from).into_iter().chain(memory).collect()
+        ["sandbox", "agent", "check.command", "scan.osv_url", "scan.advisories"]
+            .map(String::from)
+            .into_iter()
+            .chain(memory)
+            .collect()
     }
 }
 

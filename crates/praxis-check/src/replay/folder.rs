@@ -1,9 +1,9 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::OsStr;
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -93,7 +93,7 @@ impl<'a> Folder<'a> {
             (None, Node::Link(target)) => fs::read_link(file).is_ok_and(|held| held == *target),
             (None, Node::Stored(Entry(hash, kind))) => {
                 status.is_file()
-                    && status.mode() & 0o777 == mode(*kind)
+                    && (status.mode() & 0o100 != 0) == (*kind == Kind::Executable)
                     && fs::read(file).is_ok_and(|bytes| Hash::of(&bytes) == *hash)
             }
             (None, _) => false,
@@ -106,10 +106,7 @@ impl<'a> Folder<'a> {
             Node::Stored(Entry(_, Kind::Link)) => {
                 symlink(relocated(OsStr::from_bytes(bytes).as_ref(), self.original, &self.path), file)?;
             }
-            Node::Stored(Entry(_, kind)) => {
-                io::Write::write_all(&mut File::create_new(file)?, bytes)?;
-                fs::set_permissions(file, Permissions::from_mode(mode(*kind)))?;
-            }
+            Node::Stored(Entry(_, kind)) => kind.write(file, bytes)?,
             Node::Copied(source) => match fs::copy(source, file) {
                 Ok(_) => File::open(file)?.set_modified(SystemTime::UNIX_EPOCH + OLD)?,
                 Err(_) => symlink(source, file)?,
@@ -123,10 +120,6 @@ impl<'a> Folder<'a> {
 
 /// The year 2000: long ago, yet late enough for a zip archive.
 const OLD: std::time::Duration = std::time::Duration::from_hours(30 * 8766);
-
-fn mode(kind: Kind) -> u32 {
-    if kind == Kind::Executable { 0o755 } else { 0o644 }
-}
 
 #[cfg(test)]
 mod tests {

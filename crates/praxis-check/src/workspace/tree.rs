@@ -1,4 +1,9 @@
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
+use std::fs;
+use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{OpenOptionsExt, symlink};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -21,6 +26,19 @@ pub enum Kind {
 /// Names a content in [`Snapshots`](super::Snapshots).
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Hash(u128);
+
+impl Kind {
+    /// Makes a file of this kind. One that is there already keeps its permissions.
+    pub fn write(self, file: &Path, bytes: &[u8]) -> io::Result<()> {
+        fs::create_dir_all(file.parent().unwrap_or(file))?;
+        let mode = match self {
+            Self::Link => return symlink(OsStr::from_bytes(bytes), file),
+            Self::File => 0o666,
+            Self::Executable => 0o777,
+        };
+        fs::OpenOptions::new().write(true).create(true).truncate(true).mode(mode).open(file)?.write_all(bytes)
+    }
+}
 
 impl Hash {
     pub fn of(bytes: &[u8]) -> Self {

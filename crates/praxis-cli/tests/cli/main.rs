@@ -8,5 +8,6 @@ mod harness;
 mod memory;
 mod model_server;
 mod sandbox;
+mod scan;
 mod settings;
 mod start;
