@@ -60,10 +60,12 @@ impl Outcome {
     pub fn refusals(&self) -> impl Iterator<Item = String> {
         let undone = (!self.restored.is_empty()).then(|| {
             let files: Vec<_> = self.restored.iter().map(|path| path.display().to_string()).collect();
-            let kept = self
-                .displaced
-                .as_ref()
-                .map(|folder| format!("; the changed version is in {}", folder.display()));
+            let kept = self.displaced.as_ref().map(|folder| {
+                format!(
+                    "; the new or changed file was moved to {}, so copy it back if it was yours",
+                    folder.display()
+                )
+            });
             format!(
                 "the sandbox restored {}, which takes effect outside it{}; \
                  to allow the change, add it to `sandbox.writable` in config.yaml",

@@ -18,6 +18,9 @@ const MAX_COPY: u64 = 16 << 20;
 /// Each costs a mount, so any more are only restored.
 const MAX_SEALED: usize = 48;
 
+/// Only some names in it are protected, but the user's agent creates one of them while commands run.
+const TOOL_FOLDER: &str = ".claude";
+
 /// What `git init` and `git clone` write. A new repository with no other settings runs nothing.
 const INERT_GIT_SETTINGS: &[&str] = &[
     "core.repositoryformatversion",
@@ -64,6 +67,8 @@ impl<'a> Guard<'a> {
         // Test suites make repositories in the workspace, and must be able to delete them.
         let sealable = |path: &&PathBuf| !path.is_symlink() && self.nested_repository(path).is_none();
         let mut paths: Vec<_> = self.protected.roots.iter().filter(sealable).cloned().collect();
+        let tool_folder = Some(self.workspace.join(TOOL_FOLDER)).filter(|folder| folder.is_dir());
+        paths.extend(tool_folder.filter(|folder| sealable(&folder)));
         paths.retain(|path| !self.protected.has_exemption_in(path));
         paths.sort_by_key(|path| path.components().count());
         paths.truncate(MAX_SEALED);

@@ -153,6 +153,19 @@ fn an_edit_that_the_user_makes_meanwhile_is_never_lost() {
 }
 
 #[test]
+fn settings_that_the_users_agent_creates_meanwhile_stay_under_bubblewrap() {
+    let scene = Scene::new(Choice::Bubblewrap);
+    scene.write(".claude/settings.json", "{}");
+    let command = scene.command("echo started; until [ -e done ]; do sleep 0.01; done");
+    let mut create = |_: &[u8]| {
+        scene.write(".claude/settings.local.json", "the user's");
+        scene.write("done", "");
+    };
+    assert!(scene.sandbox.run(&scene.policy, &command, &mut create).unwrap().restored.is_empty());
+    assert_eq!(scene.read(".claude/settings.local.json"), "the user's");
+}
+
+#[test]
 fn a_change_is_found_in_a_folder_that_had_long_been_still() {
     let scene = Scene::new(Choice::Landlock);
     scene.write("a/b/.env", "original");
