@@ -28,6 +28,9 @@ pub enum Error {
     /// The program does not exist.
     #[error("command not found: {0}")]
     NotFound(String),
+    /// A Python worker was asked for.
+    #[error("`python3` is not on PATH; install Python 3.9 or later")]
+    NoPython,
     /// The back end failed before the command began.
     #[error("the sandbox could not start: {0}")]
     Launch(String),

@@ -2,6 +2,7 @@
 //!
 //! A [`Sandbox`] is the confinement that this machine offers, a [`Policy`] says what a command may touch, and
 //! [`Sandbox::run`] takes a [`Command`] to its [`Outcome`]. Nothing that the command started outlives the call.
+//! A [`worker::Worker`] is an interpreter that lasts, under stricter confinement.
 
 mod capture;
 mod command;
@@ -21,6 +22,7 @@ mod sandbox;
 mod seatbelt;
 mod settings;
 mod supervisor;
+pub mod worker;
 
 pub use capture::Capture;
 pub use command::{Command, Exit, Outcome};
@@ -31,8 +33,10 @@ pub use sandbox::{Backend, Sandbox};
 pub use settings::{Choice, Settings};
 
 /// Call this first in `main`. It lets the program serve as the step inside bubblewrap that adds Landlock, and
-/// does not return when started as that step. A host that never calls it gets bubblewrap and seccomp alone.
+/// as the JavaScript worker, and does not return when started as either. A host that never calls it gets
+/// bubblewrap and seccomp alone, and no JavaScript.
 pub fn enter_if_asked() {
+    worker::javascript::enter_if_asked();
     #[cfg(target_os = "linux")]
     linux::inner::enter_if_asked();
 }

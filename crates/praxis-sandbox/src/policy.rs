@@ -66,11 +66,18 @@ impl Policy {
 
     /// Where `path` leads, if a command could read that. A relative path starts at the workspace.
     pub fn check_read(&self, path: &Path) -> Result<PathBuf, Denial> {
+        self.read_checker()(path)
+    }
+
+    /// [`Policy::check_read`] for many paths, with the policy's own links followed once.
+    pub fn read_checker(&self) -> impl Fn(&Path) -> Result<PathBuf, Denial> + use<> {
         let rules = self.rules();
-        let path = resolve(&rules.workspace.join(path));
-        match rules.access_from_host(&path) {
-            Access::Hidden => Err(Denial::Read(path)),
-            Access::Read | Access::Write => Ok(path),
+        move |path| {
+            let path = resolve(&rules.workspace.join(path));
+            match rules.access_from_host(&path) {
+                Access::Hidden => Err(Denial::Read(path)),
+                Access::Read | Access::Write => Ok(path),
+            }
         }
     }
 

@@ -31,22 +31,29 @@ pub(crate) struct Launch {
     /// Descriptors that the program inherits.
     pub passed: Vec<OwnedFd>,
     pub confine: Option<Confine>,
+    /// Its standard input and output, in place of nothing and the pipe.
+    pub channel: Option<OwnedFd>,
+    /// Limits besides those on every command.
+    pub limits: Vec<(Resource, u64)>,
 }
 
 impl Launch {
     pub fn new(program: impl AsRef<OsStr>, cwd: &Path, environment: &Environment) -> Self {
         let mut program = process::Command::new(program);
         program.current_dir(cwd).env_clear().envs(environment).stdin(Stdio::null());
-        Self { program, passed: Vec::new(), confine: None }
+        Self { program, passed: Vec::new(), confine: None, channel: None, limits: Vec::new() }
     }
 
     #[expect(unsafe_code, reason = "confinement is applied between fork and exec")]
     pub fn start(self) -> io::Result<Process> {
-        let Self { mut program, passed, confine } = self;
+        let Self { mut program, passed, confine, channel, limits: own_limits } = self;
         let (output, writer) = io::pipe()?;
         let (lifeline, supervisors_end) = UnixStream::pair()?;
-        let limits = limits();
+        let limits = limits(own_limits);
         program.stdout(writer.try_clone()?).stderr(writer);
+        if let Some(channel) = channel {
+            program.stdin(channel.try_clone()?).stdout(channel);
+        }
         // SAFETY: the hook makes system calls on data prepared here; it neither allocates nor locks.
         unsafe {
             program.pre_exec(move || {
@@ -65,7 +72,7 @@ impl Launch {
 }
 
 /// There is no limit on address space: runtimes such as V8 and Go reserve far more than they use.
-fn limits() -> Vec<(Resource, Rlimit)> {
+fn limits(own: Vec<(Resource, u64)>) -> Vec<(Resource, Rlimit)> {
     let wanted = [
         (Resource::Core, Some(0)),
         (Resource::Fsize, Some(MAX_FILE_BYTES)),
@@ -76,13 +83,14 @@ fn limits() -> Vec<(Resource, Rlimit)> {
         let limit = Some(limit?.min(getrlimit(resource).current.unwrap_or(u64::MAX)));
         Some((resource, Rlimit { current: limit, maximum: limit }))
     };
-    wanted.into_iter().filter_map(lowered).collect()
+    let own = own.into_iter().map(|(resource, limit)| (resource, Some(limit)));
+    wanted.into_iter().chain(own).filter_map(lowered).collect()
 }
 
 /// A running command. Dropping it kills all that is left of it.
 pub(crate) struct Process {
     supervisor: Child,
-    output: PipeReader,
+    pub output: PipeReader,
     lifeline: UnixStream,
 }
 
@@ -92,7 +100,14 @@ impl Process {
         if interrupt::is_pending() { Err(Error::Interrupted) } else { Ok(exit) }
     }
 
-    fn follow(&mut self, timeout: Duration, on_output: &mut dyn FnMut(&[u8])) -> io::Result<Exit> {
+    /// What is in the pipe and no more, in case something that escaped the supervisor holds it open.
+    pub fn waiting_output(&self) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        (&self.output).take(rustix::io::ioctl_fionread(&self.output)?).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+
+    pub fn follow(&mut self, timeout: Duration, on_output: &mut dyn FnMut(&[u8])) -> io::Result<Exit> {
         let started = Instant::now();
         let mut buffer = vec![0; 64 << 10];
         let (mut open, mut stopped) = (true, false);
@@ -118,11 +133,7 @@ impl Process {
                 _ = self.lifeline.shutdown(Shutdown::Write);
             }
         }
-        // Reads what is in the pipe and no more, in case something that escaped the supervisor holds it open.
-        let mut rest = Vec::new();
-        let waiting = rustix::io::ioctl_fionread(&self.output)?;
-        (&self.output).take(waiting).read_to_end(&mut rest)?;
-        on_output(&rest);
+        on_output(&self.waiting_output()?);
 
         let mut status = [0; size_of::<i32>()];
         self.lifeline.read_exact(&mut status).map_err(|_| io::Error::other("its supervisor was killed"))?;

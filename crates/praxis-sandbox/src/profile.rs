@@ -1,5 +1,6 @@
 //! The lists under `profiles/`.
 
+pub(crate) const WORKER_FILES: &str = include_str!("../profiles/worker-files.txt");
 pub(crate) const CREDENTIALS: &str = include_str!("../profiles/credentials.txt");
 pub(crate) const PROTECTED: &str = include_str!("../profiles/protected.txt");
 pub(crate) const VARIABLES: &str = include_str!("../profiles/variables.txt");

@@ -16,6 +16,9 @@ use crate::policy::{Access, Rules};
 use crate::process::Launch;
 use crate::{Capture, Choice, Command, Error, Exit, Outcome, Policy, Settings, denial, paths, seatbelt};
 
+pub(crate) const NOT_ON_THIS_SYSTEM: &str =
+    "`sandbox.backend` names one that this operating system does not have";
+
 /// The confinement that this machine offers.
 #[derive(Clone, Debug)]
 pub struct Sandbox {
@@ -73,7 +76,7 @@ impl Sandbox {
                     .map(|()| Engine::Landlock)
                     .map_err(|second| format!("{first}, and {second}"))
             }),
-            _ => Err("`sandbox.backend` names one that this operating system does not have".to_owned()),
+            _ => Err(NOT_ON_THIS_SYSTEM.to_owned()),
         };
         Ok(Self { engine: engine.map_err(Error::Unavailable)?, attic: praxis_home.join("displaced") })
     }
@@ -202,10 +205,10 @@ impl fmt::Display for Backend {
 }
 
 /// One command's `TMPDIR`, removed afterwards whatever permissions were left in it.
-struct PrivateTemp(PathBuf);
+pub(crate) struct PrivateTemp(pub PathBuf);
 
 impl PrivateTemp {
-    fn new() -> Result<Self, Error> {
+    pub fn new() -> Result<Self, Error> {
         use std::os::unix::fs::PermissionsExt;
         let folder = tempfile::Builder::new()
             .prefix("praxis-")

@@ -14,6 +14,7 @@ use crate::paths::{programs, resolve};
 use crate::policy::Access;
 use crate::process::Launch;
 use crate::sandbox::Plan;
+use crate::worker::confine::Cell;
 use crate::{Error, Exit};
 
 const ISOLATION: &[&str] = &["--die-with-parent", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL"];
@@ -100,6 +101,28 @@ impl Bubblewrap {
             launch.passed.push(program);
         }
         bwrap.args(plan.argv);
+        Ok(launch)
+    }
+
+    pub fn launch_worker(&self, cell: &Cell) -> Result<Launch, Error> {
+        /// The process namespace keeps signals in, as this version of Landlock would.
+        const SCOPES_SIGNALS: i64 = 6;
+        let mut launch = Launch::new(&self.program, Path::new("/"), &cell.environment);
+        let bwrap = launch.program.args(isolation(false)).args(["--dev", "/dev"]);
+        let mut readable: Vec<_> = cell.readable.iter().filter(|path| !path.starts_with("/dev")).collect();
+        readable.sort();
+        readable.dedup_by(|inner, outer| inner.starts_with(outer));
+        for path in readable {
+            Mount::ReadOnly.add(path, bwrap);
+        }
+        Mount::Writable.add(&cell.scratch, bwrap);
+        bwrap.args(["--remount-ro", "/dev", "--remount-ro", "/", "--chdir"]).arg(&cell.scratch);
+        for filter in [vec![seccomp::for_bubblewrap()?], seccomp::for_worker(SCOPES_SIGNALS)?].concat() {
+            let filter = pipe_of(&seccomp::to_bytes(&filter)).map_err(Error::during("open a pipe"))?;
+            bwrap.args(["--add-seccomp-fd", &filter.as_raw_fd().to_string()]);
+            launch.passed.push(filter);
+        }
+        bwrap.arg("--").args(&cell.argv);
         Ok(launch)
     }
 

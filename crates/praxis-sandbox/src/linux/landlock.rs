@@ -15,9 +15,11 @@ use rustix::thread::{CapabilitySet, capabilities, set_capabilities, set_no_new_p
 
 use super::{seccomp, veil};
 use crate::Error;
+use crate::paths::resolve;
 use crate::policy::{Access, Rules};
 use crate::process::Launch;
 use crate::sandbox::Plan;
+use crate::worker::confine::Cell;
 
 /// The newest version whose rights we have vetted. An older kernel enforces those that it knows.
 const VETTED: ABI = ABI::V9;
@@ -31,9 +33,18 @@ pub(crate) fn detect() -> Result<(), String> {
 }
 
 pub(crate) fn launch(plan: &Plan) -> Result<Launch, Error> {
-    let ruleset = ruleset(grants(&plan.rules)?)?;
     let filters = seccomp::for_landlock(abi(), plan.network)?;
-    let mut launch = plan.unconfined();
+    Ok(bound(plan.unconfined(), ruleset(grants(&plan.rules)?)?, filters))
+}
+
+pub(crate) fn launch_worker(cell: &Cell) -> Result<Launch, Error> {
+    let readable = cell.readable.iter().map(|path| (resolve(path), Access::Read));
+    let writable = [cell.scratch.clone(), "/dev/null".into()].map(|path| (path, Access::Write));
+    let filters = [seccomp::for_landlock(abi(), true)?, seccomp::for_worker(abi())?].concat();
+    Ok(bound(cell.unconfined(), ruleset_of(readable.chain(writable))?, filters))
+}
+
+fn bound(mut launch: Launch, ruleset: OwnedFd, filters: Vec<seccompiler::BpfProgram>) -> Launch {
     launch.confine = Some(Box::new(move || {
         drop_capabilities()?;
         enforce(&ruleset)?;
@@ -41,7 +52,7 @@ pub(crate) fn launch(plan: &Plan) -> Result<Launch, Error> {
             .iter()
             .try_for_each(|filter| seccompiler::apply_filter(filter).map_err(|_| io::Error::last_os_error()))
     }));
-    Ok(launch)
+    launch
 }
 
 /// The kernel's version of Landlock, which is not positive if it has none.
@@ -85,6 +96,10 @@ fn grants(rules: &Rules) -> Result<Vec<(PathBuf, Access)>, Error> {
 
 /// A ruleset with these grants, in which every folder can be listed: tools list the workspace's ancestors.
 pub(super) fn ruleset(grants: Vec<(PathBuf, Access)>) -> Result<OwnedFd, Error> {
+    ruleset_of(grants.into_iter().chain([("/".into(), Access::Hidden)]))
+}
+
+fn ruleset_of(grants: impl Iterator<Item = (PathBuf, Access)>) -> Result<OwnedFd, Error> {
     let all = AccessFs::from_all(VETTED);
     let writing = all & !(AccessFs::MakeBlock | AccessFs::MakeChar);
     let rights = |path: &Path, access| match access {
@@ -95,7 +110,7 @@ pub(super) fn ruleset(grants: Vec<(PathBuf, Access)>) -> Result<OwnedFd, Error> 
         Access::Hidden => BitFlags::from(AccessFs::ReadDir),
     };
     // A link is opened as itself, so a grant on it gives nothing. What has vanished needs no grant.
-    let rules = grants.into_iter().chain([("/".into(), Access::Hidden)]).filter_map(|(path, access)| {
+    let rules = grants.filter_map(|(path, access)| {
         let opened =
             rustix::fs::open(&path, OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty()).ok()?;
         Some(Ok::<_, RulesetError>(PathBeneath::new(opened, rights(&path, access))))

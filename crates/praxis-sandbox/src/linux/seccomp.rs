@@ -30,6 +30,39 @@ const FORBIDDEN: &[i64] = &[
     libc::SYS_kexec_load,
 ];
 
+/// What a worker is also refused: sockets, new processes, other processes, memory that its limit does not
+/// count, and the changes to a file's metadata that Landlock leaves open.
+#[rustfmt::skip]
+const FORBIDDEN_TO_WORKERS: &[i64] = &[
+    libc::SYS_socket, libc::SYS_unshare, libc::SYS_setns,
+    libc::SYS_ptrace, libc::SYS_process_vm_readv, libc::SYS_process_vm_writev, libc::SYS_pidfd_open,
+    libc::SYS_setpriority, libc::SYS_sched_setaffinity, libc::SYS_sched_setscheduler, libc::SYS_sched_setattr,
+    libc::SYS_sched_setparam, libc::SYS_ioprio_set,
+    libc::SYS_memfd_create, libc::SYS_shmget, libc::SYS_shmat, libc::SYS_shmctl, libc::SYS_mq_open,
+    libc::SYS_msgget, libc::SYS_msgsnd, libc::SYS_msgrcv, libc::SYS_msgctl,
+    libc::SYS_semget, libc::SYS_semop, libc::SYS_semtimedop, libc::SYS_semctl,
+    libc::SYS_fchmod, libc::SYS_fchmodat, libc::SYS_fchown, libc::SYS_fchownat, libc::SYS_utimensat,
+    libc::SYS_setxattr, libc::SYS_lsetxattr, libc::SYS_fsetxattr,
+    libc::SYS_removexattr, libc::SYS_lremovexattr, libc::SYS_fremovexattr,
+    FCHMODAT2, SETXATTRAT, REMOVEXATTRAT, FILE_SETATTR,
+];
+
+/// The older forms of the same, which later architectures lack.
+#[cfg(target_arch = "x86_64")]
+#[rustfmt::skip]
+const OLDER_FORMS: &[i64] = &[
+    libc::SYS_fork, libc::SYS_vfork, libc::SYS_chmod, libc::SYS_chown, libc::SYS_lchown,
+    libc::SYS_utime, libc::SYS_utimes, libc::SYS_futimesat,
+];
+#[cfg(not(target_arch = "x86_64"))]
+const OLDER_FORMS: &[i64] = &[];
+
+// Too new for libc to name, and the same on every architecture.
+const FCHMODAT2: i64 = 452;
+const SETXATTRAT: i64 = 463;
+const REMOVEXATTRAT: i64 = 466;
+const FILE_SETATTR: i64 = 469;
+
 /// On x86-64, this bit selects a second table of the same calls.
 const X32: i64 = 0x4000_0000;
 
@@ -55,6 +88,29 @@ pub(super) fn for_landlock(abi: i64, network: bool) -> Result<Vec<BpfProgram>, E
             filters.push(compile(Calls::from([(libc::SYS_socket, internet)]), libc::ENETUNREACH)?);
         }
         Ok(filters)
+    };
+    filters().map_err(|error: BackendError| Error::Launch(error.to_string()))
+}
+
+/// The filters that a worker gets on top of a command's, under Landlock `abi`.
+pub(super) fn for_worker(abi: i64) -> Result<Vec<BpfProgram>, Error> {
+    let filters = || {
+        let has =
+            |argument, flags: c_int| (argument, SeccompCmpOp::MaskedEq(flags.cast_unsigned().into()), flags);
+        let signals = [libc::SYS_kill, libc::SYS_tkill, libc::SYS_tgkill, libc::SYS_rt_sigqueueinfo];
+        let refused =
+            FORBIDDEN_TO_WORKERS.iter().chain(OLDER_FORMS).chain(signals.iter().filter(|_| abi < 6));
+        let mut calls: Calls = refused.map(|call| (*call, Vec::new())).collect();
+        let not_a_thread = (0, SeccompCmpOp::MaskedEq(libc::CLONE_THREAD.cast_unsigned().into()), 0);
+        let uncounted = [libc::MAP_SHARED | libc::MAP_ANONYMOUS, libc::MAP_GROWSDOWN];
+        calls.extend([
+            (libc::SYS_clone, vec![rule([not_a_thread])?]),
+            (libc::SYS_prlimit64, vec![rule([(0, SeccompCmpOp::Ne, 0)])?]),
+            (libc::SYS_mmap, vec![rule([has(3, uncounted[0])])?, rule([has(3, uncounted[1])])?]),
+        ]);
+        // A filter cannot see the flags of `clone3`. Told that it does not exist, libc turns to `clone`.
+        let absent = Calls::from([(libc::SYS_clone3, Vec::new())]);
+        Ok(vec![compile(calls, libc::EPERM)?, compile(absent, libc::ENOSYS)?])
     };
     filters().map_err(|error: BackendError| Error::Launch(error.to_string()))
 }
