@@ -1,18 +1,16 @@
-//! The loop.
+//! A task in a project.
 
 use std::path::{Path, PathBuf};
 
 use praxis_check::{Check, Checker};
-use praxis_llm::{Budget, Client, Reply};
+use praxis_llm::{Budget, Client, Limits, Reply, ToolSpec};
 
 use crate::conversation::{Conversation, result_bytes};
+use crate::drive::{Job, MAX_IDLE_REPLIES, Step, Stop, drive};
 use crate::referee::{Referee, Ruling};
 use crate::tools::Toolbox;
 use crate::transcript::Transcript;
-use crate::{Error, Event, Events, Fault, Report, Settings, Status, Tool, Workbench, egress};
-
-/// How many replies in a row may be turned down before the model is taken to have stopped working.
-const MAX_IDLE_REPLIES: u32 = 3;
+use crate::{Error, Event, Events, Fault, Report, Settings, Status, Tool, Workbench};
 
 /// A model, and all that it works with.
 pub struct Agent<'a> {
@@ -49,33 +47,37 @@ impl Agent<'_> {
             return Err(Error::NoTask);
         }
         let Self { client, checker, tools, settings, transcripts } = self;
+        if settings.max_cost_usd.is_some() && client.model().price.is_none() {
+            return Err(Error::NoPrice);
+        }
         let (model, result_bytes) = (client.model().name.clone(), result_bytes(&client));
         let referee = Referee::new(checker, assignment, result_bytes)?;
         let (system, task) = opening(assignment, &referee, checker.policy.network);
-        let budget = Budget::new(settings.max_tokens, settings.max_cost_usd);
-        let cwd = assignment.cwd.to_owned();
+        let Settings { max_tokens, max_cost_usd, .. } = *settings;
+        let budget = Budget::new(Limits { section: "agent", max_tokens, max_cost_usd, max_time: None });
+        let (cwd, egress, transcript) =
+            (assignment.cwd.to_owned(), settings.egress(), Transcript::create(&transcripts)?);
+        let mut conversation =
+            Conversation::open(&client, &budget, egress, transcript.clone(), &system, &task)?;
         let mut run = Run {
-            conversation: Conversation::open(
-                client,
-                budget,
-                Transcript::create(&transcripts)?,
-                &system,
-                &task,
-            )?,
             tools: Toolbox::new(tools),
             bench: Workbench {
                 sandbox: checker.sandbox,
                 policy: &checker.policy,
                 cwd,
                 result_bytes,
+                egress,
                 referee,
             },
             answer: String::new(),
         };
-        let (status, reason) =
-            run.work(settings.max_steps, events).inspect_err(|_| run.note_leftovers(events))?;
+        let stop = drive(&mut run, &mut conversation, settings.max_steps, events);
+        let (status, reason) = match stop.inspect_err(|_| run.note_leftovers(&transcript.path, events))? {
+            Stop::Done(end) => end,
+            Stop::Limit(limit) => (Status::Limit, Some(limit)),
+        };
 
-        let Run { mut conversation, bench: Workbench { referee, .. }, answer, .. } = run;
+        let Run { bench: Workbench { referee, .. }, answer, .. } = run;
         let report = Report {
             status,
             answer,
@@ -84,55 +86,59 @@ impl Agent<'_> {
             check: referee.last,
             learned: referee.learned,
             model,
-            usage: conversation.usage(),
-            transcript: conversation.transcript.path.clone(),
+            usage: budget.spent(),
+            transcript: transcript.path.clone(),
         };
-        conversation.transcript.append(&report)?;
+        transcript.append(&report)?;
         Ok(report)
     }
 }
 
 struct Run<'a> {
-    conversation: Conversation,
     tools: Toolbox<'a>,
     bench: Workbench<'a>,
     answer: String,
 }
 
-impl Run<'_> {
-    /// Ends with a status, and the reason for it if the check does not give one.
-    fn work(&mut self, max_steps: u32, events: Events) -> Result<(Status, Option<String>), Error> {
-        let mut idle = 0;
-        for _ in 0..max_steps {
-            let reply = match self.conversation.ask(&self.tools.specs, events) {
-                Err(Error::Model(praxis_llm::Error::Spent(limit))) => {
-                    return Ok((Status::Limit, Some(limit)));
-                }
-                reply => reply?,
-            };
-            self.answer = egress::filter(reply.text.trim(), usize::MAX);
-            if !reply.calls.is_empty() {
-                idle = 0;
-                match self.act(&reply, events)? {
-                    Some(reason) => return Ok((Status::GaveUp, Some(reason))),
-                    None => continue,
-                }
-            }
-            idle += 1;
-            let Ruling { status, objection } = self.rule_on(&reply, events)?;
-            match objection {
-                Some(objection) if idle < MAX_IDLE_REPLIES => self.conversation.tell(&objection)?,
-                _ if status == Status::Limit => {
-                    return Ok((status, Some(format!("the limit of {idle} empty or cut-off replies"))));
-                }
-                _ => return Ok((status, None)),
-            }
-        }
-        Ok((Status::Limit, Some(format!("the limit of {max_steps} steps (`agent.max_steps`)"))))
+impl Job for Run<'_> {
+    /// A status, and the reason for it if the check does not give one.
+    type End = (Status, Option<String>);
+
+    const STEPS_SETTING: &'static str = "agent.max_steps";
+
+    fn tools(&self) -> &[ToolSpec] {
+        &self.tools.specs
     }
 
+    fn respond(
+        &mut self,
+        reply: &Reply,
+        conversation: &mut Conversation,
+        events: Events,
+    ) -> Result<Step<Self::End>, Error> {
+        self.answer = self.bench.egress.redact(reply.text.trim());
+        if !reply.calls.is_empty() {
+            let gave_up = self.act(reply, conversation, events)?;
+            return Ok(gave_up.map_or(Step::Worked, |reason| Step::Done((Status::GaveUp, Some(reason)))));
+        }
+        let Ruling { status, objection } = self.rule_on(reply, events)?;
+        let Some(objection) = objection else { return Ok(Step::Done((status, None))) };
+        let otherwise = match status {
+            Status::Limit => Stop::Limit(format!("the limit of {MAX_IDLE_REPLIES} empty or cut-off replies")),
+            _ => Stop::Done((status, None)),
+        };
+        Ok(Step::Idle { objection, otherwise })
+    }
+}
+
+impl Run<'_> {
     /// Runs a reply's calls in order. Returns the model's reason if it gives up.
-    fn act(&mut self, reply: &Reply, events: Events) -> Result<Option<String>, Error> {
+    fn act(
+        &mut self,
+        reply: &Reply,
+        conversation: &mut Conversation,
+        events: Events,
+    ) -> Result<Option<String>, Error> {
         if !self.answer.is_empty() {
             events(Event::Said(&self.answer));
         }
@@ -140,7 +146,7 @@ impl Run<'_> {
             let subject = ["path", "command"].iter().find_map(|name| call.arguments[name].as_str());
             events(Event::Calling {
                 tool: &call.name,
-                subject: &egress::filter(subject.unwrap_or_default(), usize::MAX),
+                subject: &self.bench.egress.redact(subject.unwrap_or_default()),
             });
             let result = match self.tools.call(call, &mut self.bench, events) {
                 Ok(result) => result,
@@ -148,21 +154,21 @@ impl Run<'_> {
                     events(Event::Refused(&problem));
                     format!("error: {problem}")
                 }
-                Err(Fault::GaveUp(reason)) => return Ok(Some(egress::filter(&reason, usize::MAX))),
+                Err(Fault::GaveUp(reason)) => return Ok(Some(self.bench.egress.redact(&reason))),
                 Err(Fault::Fatal(error)) => return Err(error),
             };
-            self.conversation.answer(call, &result)?;
+            conversation.answer(call, &result)?;
         }
         Ok(None)
     }
 
     /// After an error there is no report to say that the project is no longer as it was.
-    fn note_leftovers(&self, events: Events) {
+    fn note_leftovers(&self, transcript: &Path, events: Events) {
         let changed = self.bench.referee.task.changed().unwrap_or_default();
         if let Some(first) = changed.first() {
             let more =
                 if changed.len() > 1 { format!(" and {} more", changed.len() - 1) } else { String::new() };
-            let transcript = self.conversation.transcript.path.display();
+            let transcript = transcript.display();
             events(Event::Notice(&format!("changes to {first}{more} are left unverified; see {transcript}")));
         }
     }

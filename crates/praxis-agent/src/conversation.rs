@@ -1,9 +1,9 @@
 //! The messages of a run. All that a model is sent enters here, and so is filtered and recorded.
 
-use praxis_llm::{Budget, Client, Message, Reply, Retry, ToolCall, ToolSpec, Usage};
+use praxis_llm::{Budget, Client, Message, Reply, Retry, ToolCall, ToolSpec};
 
 use crate::transcript::Transcript;
-use crate::{Error, Event, Events, egress};
+use crate::{Egress, Error, Event, Events};
 
 /// The most that one tool result or failed check may add.
 const MAX_RESULT_BYTES: usize = 24_000;
@@ -11,11 +11,12 @@ const MAX_RESULT_BYTES: usize = 24_000;
 /// What is left of an old result when room is needed.
 const STUB_BYTES: usize = 400;
 
-pub(crate) struct Conversation {
-    client: Client,
-    budget: Budget,
+pub(crate) struct Conversation<'a> {
+    client: &'a Client,
+    budget: &'a Budget,
+    egress: Egress,
     messages: Vec<Message>,
-    pub transcript: Transcript,
+    transcript: Transcript,
 }
 
 /// The bytes that one result may take: for a small model, about a third of its window.
@@ -23,18 +24,19 @@ pub(crate) fn result_bytes(client: &Client) -> usize {
     client.model().context_window.clamp(4 * STUB_BYTES, MAX_RESULT_BYTES)
 }
 
-impl Conversation {
+impl<'a> Conversation<'a> {
     /// Opens with the instructions and the task, which are never cut.
     pub fn open(
-        client: Client,
-        budget: Budget,
+        client: &'a Client,
+        budget: &'a Budget,
+        egress: Egress,
         transcript: Transcript,
         system: &str,
         task: &str,
     ) -> Result<Self, Error> {
-        let mut conversation = Self { client, budget, messages: Vec::new(), transcript };
-        conversation.push(Message::System { text: egress::filter(system, usize::MAX) })?;
-        conversation.push(Message::User { text: egress::filter(task, usize::MAX) })?;
+        let mut conversation = Self { client, budget, egress, messages: Vec::new(), transcript };
+        conversation.push(Message::System { text: egress.redact(system) })?;
+        conversation.push(Message::User { text: egress.redact(task) })?;
         Ok(conversation)
     }
 
@@ -45,7 +47,7 @@ impl Conversation {
             let mut on_retry = |Retry { reason, wait }: Retry| {
                 events(Event::Notice(&format!("{reason}; trying again in {:.1} s", wait.as_secs_f64())));
             };
-            match self.client.complete(&self.messages, tools, &mut self.budget, &mut on_retry) {
+            match self.client.complete(&self.messages, tools, self.budget, &mut on_retry) {
                 Ok(reply) => return self.push(Message::Assistant(reply.clone())).map(|()| reply),
                 Err(praxis_llm::Error::Overflow(_)) if self.shorten() => {
                     events(Event::Notice("shortened old results to fit the model's context window"));
@@ -57,17 +59,13 @@ impl Conversation {
 
     /// Gives a call its result.
     pub fn answer(&mut self, call: &ToolCall, result: &str) -> Result<(), Error> {
-        let text = egress::filter(result, result_bytes(&self.client));
+        let text = self.egress.filter(result, result_bytes(self.client));
         self.push(Message::Tool { call_id: call.id.clone(), text })
     }
 
     /// Speaks for the runtime.
     pub fn tell(&mut self, text: &str) -> Result<(), Error> {
-        self.push(Message::User { text: egress::filter(text, result_bytes(&self.client)) })
-    }
-
-    pub fn usage(&self) -> Usage {
-        self.budget.spent()
+        self.push(Message::User { text: self.egress.filter(text, result_bytes(self.client)) })
     }
 
     fn push(&mut self, message: Message) -> Result<(), Error> {
@@ -88,7 +86,7 @@ impl Conversation {
         for text in results {
             if freed < total / 2 {
                 freed += text.len();
-                *text = egress::filter(text, STUB_BYTES);
+                *text = self.egress.filter(text, STUB_BYTES);
             }
         }
         freed > 0

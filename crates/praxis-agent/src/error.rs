@@ -9,6 +9,18 @@ use std::path::PathBuf;
 pub enum Error {
     #[error("the task is empty; say what you want done")]
     NoTask,
+    #[error("the question is empty; say what you want to know")]
+    NoQuestion,
+    #[error("the code is over {} MiB; pass data as a document instead", crate::repl::MAX_CODE_BYTES >> 20)]
+    CodeTooLong,
+    #[error(
+        "`agent.max_cost_usd` is set but the model has no price; add `cost_per_1m_tokens` to it in models.yaml"
+    )]
+    NoPrice,
+    #[error("cannot log the execution in {}: {source}", path.display())]
+    Log { path: PathBuf, source: io::Error },
+    #[error(transparent)]
+    Context(#[from] praxis_context::Error),
     #[error("cannot save the transcript in {}: {source}", path.display())]
     Transcript { path: PathBuf, source: io::Error },
     #[error(transparent)]

@@ -1,6 +1,9 @@
 //! What a front end can show while a run goes on.
 
 use praxis_check::Outcome;
+use praxis_llm::Usage;
+
+use crate::repl::Execution;
 
 /// A listener for a run's events.
 pub type Events<'a> = &'a mut dyn FnMut(Event);
@@ -30,6 +33,29 @@ pub enum Event<'a> {
     },
     /// A check ran, whether the model or the runtime asked for it.
     Checked(&'a Outcome),
+    /// A block of the model's code is about to run.
+    Executing {
+        /// The code, without credentials.
+        code: &'a str,
+        /// How many `rlm_query` calls it is under.
+        depth: u32,
+    },
+    /// It has run.
+    Executed {
+        /// What the model is shown of it.
+        execution: &'a Execution,
+        /// How many `rlm_query` calls it is under.
+        depth: u32,
+    },
+    /// A batch of sub-calls has begun, or one of them has ended.
+    Queried {
+        /// How many have ended.
+        done: usize,
+        /// How many the cache could not answer.
+        total: usize,
+        /// What the whole run has spent.
+        spent: Usage,
+    },
     /// Something that the user should know, such as that a request will be sent again.
     Notice(&'a str),
 }

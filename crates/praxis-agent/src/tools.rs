@@ -16,7 +16,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use crate::referee::Referee;
-use crate::{Error, Events};
+use crate::{Egress, Error, Events};
 
 /// Something that a model can call.
 pub trait Tool {
@@ -37,6 +37,8 @@ pub struct Workbench<'a> {
     pub cwd: PathBuf,
     /// How long a result can be without being cut.
     pub result_bytes: usize,
+    /// The filter that results pass.
+    pub egress: Egress,
     pub(crate) referee: Referee<'a>,
 }
 

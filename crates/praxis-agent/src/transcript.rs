@@ -3,14 +3,18 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::Error;
 
+#[derive(Clone)]
 pub(crate) struct Transcript {
-    file: File,
+    file: Arc<File>,
+    /// How many calls deep its entries are.
+    depth: u32,
     pub path: PathBuf,
 }
 
@@ -25,13 +29,21 @@ impl Transcript {
         };
         let (file, path) =
             create().map_err(|source| Error::Transcript { path: folder.to_owned(), source })?;
-        Ok(Self { file, path })
+        Ok(Self { file: Arc::new(file), depth: 0, path })
     }
 
-    pub fn append(&mut self, entry: &impl Serialize) -> Result<(), Error> {
+    /// The same file, for the entries of a call from code.
+    pub fn at_depth(&self, depth: u32) -> Self {
+        Self { depth, ..self.clone() }
+    }
+
+    pub fn append(&self, entry: &impl Serialize) -> Result<(), Error> {
         let written = serde_json::to_value(entry).map_err(io::Error::from).and_then(|mut entry| {
             redact(&mut entry);
-            self.file.write_all(format!("{entry}\n").as_bytes())
+            if self.depth > 0 {
+                entry["depth"] = self.depth.into();
+            }
+            (&*self.file).write_all(format!("{entry}\n").as_bytes())
         });
         written.map_err(|source| Error::Transcript { path: self.path.clone(), source })
     }

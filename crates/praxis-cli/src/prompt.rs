@@ -58,7 +58,7 @@ impl Args {
 
 fn show(event: &Event) {
     match event {
-        Event::Asking => {}
+        Event::Asking | Event::Executing { .. } | Event::Executed { .. } | Event::Queried { .. } => {}
         Event::Said(text) => progress(plain(text)),
         Event::Calling { tool, subject } => {
             progress(format!("{BOLD}{}{BOLD:#} {}", line(tool), line(subject)));
@@ -87,10 +87,10 @@ fn show(event: &Event) {
 }
 
 /// Shows on a terminal, until it is dropped, how long the step that this event begins has taken.
-fn spinner(event: &Event) -> Option<ProgressBar> {
+pub fn spinner(event: &Event) -> Option<ProgressBar> {
     let step = match event {
         Event::Asking => "waiting for the model",
-        Event::Calling { .. } | Event::Checking { .. } => "running",
+        Event::Calling { .. } | Event::Checking { .. } | Event::Executing { .. } => "running",
         _ => return None,
     };
     std::io::stderr().is_terminal().then_some(())?;
@@ -144,7 +144,7 @@ fn list<'a>(out: &mut String, label: &str, items: impl Iterator<Item = &'a Strin
     }
 }
 
-fn spending(usage: Usage) -> String {
+pub fn spending(usage: Usage) -> String {
     let about = if usage.estimated { "about " } else { "" };
     let requests =
         if usage.requests == 1 { "1 request".to_owned() } else { format!("{} requests", usage.requests) };
@@ -153,12 +153,12 @@ fn spending(usage: Usage) -> String {
 }
 
 /// The start of a text, on one line.
-fn line(text: &str) -> String {
+pub fn line(text: &str) -> String {
     let start: String = text.trim().lines().next().unwrap_or_default().chars().take(LINE_CHARS).collect();
     plain(&start) + if start.len() < text.trim().len() { " …" } else { "" }
 }
 
-fn progress(text: impl fmt::Display) {
+pub fn progress(text: impl fmt::Display) {
     // With standard error closed, the work goes on unwatched.
     let _ = writeln!(anstream::stderr(), "{text}");
 }

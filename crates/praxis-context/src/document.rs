@@ -31,8 +31,12 @@ enum Source {
 }
 
 impl Document {
-    /// The file at `path`. What cannot be searched in place, such as a pipe or UTF-16, is copied first.
+    /// The file at `path`, or standard input for `-`. What cannot be searched in place, such as a pipe or
+    /// UTF-16, is copied first.
     pub fn open(path: &Path) -> Result<Self, Error> {
+        if path == Path::new("-") {
+            return Self::from_reader("(standard input)", io::stdin().lock());
+        }
         let name = path.display().to_string();
         let inspect = || {
             let file = File::open(path)?;

@@ -1,6 +1,5 @@
 //! The documents that some paths name.
 
-use std::io;
 use std::path::{Path, PathBuf};
 
 use ignore::WalkBuilder;
@@ -23,15 +22,18 @@ impl Documents {
     pub fn open(paths: &[PathBuf]) -> Result<Self, Error> {
         let mut documents = Self::default();
         for path in paths {
-            if path == Path::new("-") {
-                documents.all.push(Document::from_reader("(standard input)", io::stdin().lock())?);
-            } else if path.is_dir() {
+            if path.is_dir() {
                 documents.add_folder(path);
             } else {
                 documents.all.push(Document::open(path)?);
             }
         }
         Ok(documents)
+    }
+
+    /// Their bytes in all.
+    pub fn size(&self) -> Result<u64, Error> {
+        self.all.iter().map(Document::size).sum()
     }
 
     /// A sentence for each thing that was left out.
@@ -45,7 +47,7 @@ impl Documents {
         for entry in WalkBuilder::new(folder).sort_by_file_name(Ord::cmp).build() {
             match entry {
                 Ok(entry) if entry.file_type().is_some_and(|kind| kind.is_file()) => {
-                    match Document::open(entry.path().strip_prefix("./").unwrap_or(entry.path())) {
+                    match Document::open(entry.path()) {
                         Ok(document) if document.is_binary => self.binary += 1,
                         Ok(document) => self.all.push(document),
                         Err(error) => self.unread.push(error.to_string()),

@@ -38,7 +38,7 @@ enum Format {
     Anthropic,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Entry {
     name: String,
@@ -96,10 +96,22 @@ pub struct Model {
     pub(crate) api_name: String,
     pub(crate) url: Uri,
     pub(crate) authorization: Option<HeaderValue>,
-    pub(crate) price: Option<Price>,
+    /// What it costs, if its entry says.
+    pub price: Option<Price>,
 }
 
 impl Catalog {
+    /// A catalog with one model, at an OpenAI-compatible address. A price or window that this catalog has for a
+    /// model of that name is kept.
+    #[must_use]
+    pub fn only(&self, provider: &str, base_url: &str, api_key_env: Option<&str>, model: &str) -> Self {
+        let listed = self.find(Some(model)).map(|(_, _, entry)| entry.clone());
+        let models = vec![listed.unwrap_or_else(|_| Entry { name: model.to_owned(), ..Entry::default() })];
+        let (base_url, api_key_env) = (Some(base_url.to_owned()), api_key_env.map(str::to_owned));
+        let only = Provider { base_url, api_key_env, models, ..Provider::default() };
+        Self { providers: [(provider.to_owned(), only)].into(), ..Self::default() }
+    }
+
     /// Lays a project's file over this one: providers merge field by field, and models replace by name.
     pub fn merge(&mut self, project: Self) {
         self.default_model = project.default_model.or(self.default_model.take());

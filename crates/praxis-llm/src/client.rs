@@ -18,6 +18,9 @@ const MAX_WAIT: Duration = Duration::from_mins(2);
 
 const REPLY_TIMEOUT: Duration = Duration::from_mins(15);
 
+/// A limit on a reply that every provider takes.
+const COMMON_REPLY_TOKENS: u32 = 4096;
+
 /// A connection to one model.
 #[derive(Clone, Debug)]
 pub struct Client {
@@ -37,8 +40,14 @@ pub struct Retry<'a> {
 impl Client {
     /// Contacts nothing yet.
     pub fn new(model: Model) -> Self {
-        let config = praxis_http::config(&model.url.to_string()).timeout_global(Some(REPLY_TIMEOUT));
+        let config = praxis_http::config(&model.url.to_string());
         Self { model, http: config.build().into() }
+    }
+
+    /// The same, but with a limit on every reply, so that a budget can be sure of a request's cost.
+    pub fn with_bounded_replies(mut model: Model) -> Self {
+        model.max_output_tokens.get_or_insert(COMMON_REPLY_TOKENS);
+        Self::new(model)
     }
 
     /// The model that it talks to.
@@ -51,31 +60,41 @@ impl Client {
         &self,
         messages: &[Message],
         tools: &[ToolSpec],
-        budget: &mut Budget,
+        budget: &Budget,
         on_retry: &mut dyn FnMut(Retry),
     ) -> Result<Reply, Error> {
-        let request = openai::request(&self.model, messages, tools).to_string();
-        let (estimate, window) = (estimate_tokens(request.len()), self.model.context_window);
-        if estimate > window as u64 {
+        let mut request = openai::request(&self.model, messages, tools);
+        let bytes = request.to_string().len();
+        let (estimate, window) = (estimate_tokens(bytes), self.model.context_window as u64);
+        if estimate >= window {
             return Err(Error::Overflow(format!(
                 "it has about {estimate} tokens, and `context_window` is {window}"
             )));
         }
-        budget.admit(estimate, self.model.price)?;
+        let longest = self.model.max_output_tokens.map(u64::from);
+        let room =
+            budget.reserve(bytes, longest.unwrap_or(u64::MAX).min(window - estimate), self.model.price)?;
+        // A provider refuses a limit above its own, so one that the user did not set is sent only when it is low.
+        if longest.is_some() || room.reply_tokens < u64::from(COMMON_REPLY_TOKENS).min(window - estimate) {
+            request[openai::reply_limit_field(&self.model)] = room.reply_tokens.into();
+        }
+        let request = request.to_string();
 
         let mut attempts = 0;
         loop {
             attempts += 1;
-            let Failure { kind, mut reason } = match self.send(&request, tools, messages.len()) {
+            let timeout = budget.time_for(REPLY_TIMEOUT)?;
+            let Failure { kind, mut reason } = match self.send(&request, tools, messages.len(), timeout) {
                 Ok((reply, body)) => {
                     let counted = openai::usage(&body);
                     let guess = || (estimate, estimate_tokens(body["choices"].to_string().len()));
                     let (input, output) = counted.unwrap_or_else(guess);
-                    budget.charge(input, output, self.model.price, counted.is_none());
+                    room.charge(input, output, counted.is_none());
                     return Ok(reply);
                 }
                 Err(failure) => failure,
             };
+            let time_left = budget.time_for(MAX_WAIT)?;
             match kind {
                 Kind::Overflow => return Err(Error::Overflow(reason)),
                 Kind::Passing(Some(asked)) if asked > MAX_WAIT => {
@@ -84,7 +103,7 @@ impl Client {
                 Kind::Passing(asked) if attempts < MAX_ATTEMPTS => {
                     let wait = asked.unwrap_or_else(|| back_off(attempts));
                     on_retry(Retry { reason: &reason, wait });
-                    thread::sleep(wait);
+                    thread::sleep(wait.min(time_left));
                     continue;
                 }
                 Kind::Passing(_) | Kind::Final => {}
@@ -93,8 +112,20 @@ impl Client {
         }
     }
 
-    fn send(&self, request: &str, tools: &[ToolSpec], turn: usize) -> Result<(Reply, Value), Failure> {
-        let mut post = self.http.post(&self.model.url).content_type("application/json");
+    fn send(
+        &self,
+        request: &str,
+        tools: &[ToolSpec],
+        turn: usize,
+        timeout: Duration,
+    ) -> Result<(Reply, Value), Failure> {
+        let mut post = self
+            .http
+            .post(&self.model.url)
+            .config()
+            .timeout_global(Some(timeout))
+            .build()
+            .content_type("application/json");
         if let Some(authorization) = &self.model.authorization {
             post = post.header("authorization", authorization);
         }

@@ -12,7 +12,7 @@ mod message;
 mod openai;
 mod written_calls;
 
-pub use budget::{BYTES_PER_TOKEN, Budget, Usage};
+pub use budget::{BYTES_PER_TOKEN, Budget, Limits, Usage};
 pub use catalog::{Catalog, Model, Price};
 pub use client::{Client, Retry};
 pub use error::Error;

@@ -11,18 +11,17 @@ const ECHOED: &[&str] = &["reasoning_content", "reasoning_details", "extra_conte
 pub(crate) fn request(model: &Model, messages: &[Message], tools: &[ToolSpec]) -> Value {
     let mut body =
         json!({ "model": model.api_name, "messages": messages.iter().map(message).collect::<Value>() });
-    if let Some(limit) = model.max_output_tokens {
-        // OpenAI's reasoning models refuse the old name, and several other servers ignore the new one.
-        let is_openai = model
-            .url
-            .host()
-            .is_some_and(|host| host.ends_with(".openai.com") || host.ends_with(".azure.com"));
-        body[if is_openai { "max_completion_tokens" } else { "max_tokens" }] = limit.into();
-    }
     if !tools.is_empty() {
         body["tools"] = tools.iter().map(|tool| json!({ "type": "function", "function": tool })).collect();
     }
     body
+}
+
+/// OpenAI's reasoning models refuse the old name, and several other servers ignore the new one.
+pub(crate) fn reply_limit_field(model: &Model) -> &'static str {
+    let is_openai =
+        model.url.host().is_some_and(|host| host.ends_with(".openai.com") || host.ends_with(".azure.com"));
+    if is_openai { "max_completion_tokens" } else { "max_tokens" }
 }
 
 fn message(message: &Message) -> Value {
@@ -141,12 +140,10 @@ mod tests {
     #[test]
     fn the_output_limit_goes_by_the_name_that_the_host_takes() {
         for (host, field) in [("api.openai.com", "max_completion_tokens"), ("localhost", "max_tokens")] {
-            let yaml = format!(
-                "providers: {{p: {{base_url: 'https://{host}', models: [{{name: m, max_output_tokens: 9}}]}}}}"
-            );
+            let yaml = format!("providers: {{p: {{base_url: 'https://{host}', models: [{{name: m}}]}}}}");
             let model =
                 serde_saphyr::from_str::<crate::Catalog>(&yaml).unwrap().select(None, &|_| None).unwrap();
-            assert_eq!(request(&model, &[], &[]), json!({ "model": "m", "messages": [], field: 9 }));
+            assert_eq!(reply_limit_field(&model), field);
         }
     }
 

@@ -64,7 +64,7 @@ impl Praxis {
     }
 
     /// The user's models, with the project's on top if they are trusted.
-    fn models(&self, events: Events) -> Result<Catalog, Error> {
+    pub(crate) fn models(&self, events: Events) -> Result<Catalog, Error> {
         let path = self.project.home.join(MODELS);
         let mut catalog: Catalog = from_yaml(&path, &read_optional(&path)?.unwrap_or_default())?;
         match self.trust.file(MODELS) {

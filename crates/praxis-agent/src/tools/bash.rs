@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Fault, Tool, Workbench};
-use crate::{Error, Event, Events, egress};
+use crate::{Error, Event, Events};
 
 const DEFAULT_SECONDS: u32 = 120;
 const MAX_SECONDS: u32 = 1800;
@@ -90,6 +90,6 @@ fn run(script: &str, seconds: u32, bench: &Workbench, events: Events) -> Result<
     if outcome.cut_bytes > 0 {
         notes.push(format!("{} more bytes were cut from the middle", outcome.cut_bytes));
     }
-    let output = egress::filter(&outcome.output, bench.result_bytes / 2);
+    let output = bench.egress.filter(&outcome.output, bench.result_bytes / 2);
     Ok(format!("{}\n[{}]", output.trim_end(), notes.join("]\n[")).trim_start_matches('\n').to_owned())
 }

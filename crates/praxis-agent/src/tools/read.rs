@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::text_file::{BOM, TextFile};
 use super::{Fault, Tool, Workbench};
-use crate::{Events, egress};
+use crate::Events;
 
 /// Room for the line that says how to read on.
 const FOOTER_BYTES: usize = 120;
@@ -33,7 +33,7 @@ impl Tool for Read {
         let file = TextFile::to_read(&path, bench)?;
         // The whole file is redacted, since a window could start in the middle of a private key.
         let text =
-            egress::redact_keeping_lines(String::from_utf8_lossy(&file.load()?).trim_start_matches(BOM));
+            bench.egress.redact_keeping_lines(String::from_utf8_lossy(&file.load()?).trim_start_matches(BOM));
         let (first, total) = (offset.unwrap_or(1).max(1), text.lines().count());
         if total == 0 {
             return Ok("(empty file)".to_owned());

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use praxis_secrets::MARKER_PREFIX;
 
 use super::{Fault, Workbench};
+use crate::Egress;
 
 pub(super) const BOM: &str = "\u{feff}";
 
@@ -87,7 +88,7 @@ fn locate(name: &str, bench: &Workbench) -> PathBuf {
 /// Refuses to put `new` in place of `old` if it would store what the model was shown in place of what is there.
 pub(super) fn check_faithful(file: &[u8], old: &str, new: &str) -> Result<(), &'static str> {
     let markers = |text: &str| text.matches(MARKER_PREFIX).count();
-    if markers(new) > markers(old) || markers(new) > 0 && !praxis_secrets::find(old).is_empty() {
+    if markers(new) > markers(old) || markers(new) > 0 && !Egress::default().find(old).is_empty() {
         return Err(
             "not changed: a [REDACTED:...] marker is not the real value. Use edit on the text around it",
         );

@@ -1,0 +1,3 @@
+//! Documents, as front ends see them.
+
+pub use praxis_context::*;
