@@ -3,6 +3,7 @@
 # The benchmark's own packages need not be installed for a type check.
 # mypy: disable-error-code="import-not-found, import-untyped"
 
+import json
 import random
 import sqlite3
 from contextlib import closing
@@ -15,6 +16,7 @@ from store import Json, Store
 QUERIES = 500
 CATEGORIES = ["facts", "decisions", "patterns", "workflows"]
 TEAMS = 100
+FEATURES = [f"feature{number}" for number in range(50)]
 LONGEST_PARAGRAPH = 300
 DIMENSIONS = 384
 STORED_VECTOR = np.dtype([("scale", "<f4"), ("values", "i1", DIMENSIONS)])
@@ -74,4 +76,25 @@ def multiply(store: Store, factor: int) -> None:
             db.executemany(
                 "INSERT INTO vectors SELECT ?, space, ? FROM spaces",
                 ((offset + at + 1, row.tobytes()) for at, row in enumerate(stored)),
+            )
+
+
+def turn_into_experiences(store: Store) -> None:
+    """Make each note the goal of an experience. It keeps its vector, since only a goal is embedded."""
+    with closing(sqlite3.connect(store.home / "store.db")) as db, db:
+        chance, notes = random.Random(1), db.execute("SELECT seq, content FROM records").fetchall()
+        for seq, goal in notes:
+            action, result = (chance.choice(notes)[1][:100] for _ in range(2))
+            features, success = chance.sample(FEATURES, 3), chance.random() < 0.8
+            detail = {
+                "env_features": features,
+                "goal": goal,
+                "action": action,
+                "result": result,
+                "success": success,
+            }
+            db.execute(
+                """UPDATE records SET kind = 'experience', identity = randomblob(16), content = ?, detail = ?
+                   WHERE seq = ?""",
+                [f"{goal}\nAction: {action}\nResult: {result}", json.dumps(detail), seq],
             )

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from statistics import mean, median, quantiles
 
-from corpus import memories_and_queries, multiply, stored_vectors
+from corpus import FEATURES, memories_and_queries, multiply, stored_vectors, turn_into_experiences
 from peer import Peer
 from store import Json, Server, Store
 
@@ -20,6 +20,10 @@ FILTERS: dict[str, Json] = {
     "a category (25%)": {"category": "facts"},
     "a field (1%)": {"metadata_filter": {"team": 7}},
     "meaning alone": {"search_mode": "semantic"},
+}
+VARIANTS: dict[str, Callable[[Store], None]] = {
+    "million": partial(multiply, factor=10),
+    "experiences": turn_into_experiences,
 }
 
 
@@ -64,6 +68,12 @@ def agreement(server: Server, queries: list[str]) -> None:
         report(f"{name}: {mean(shares):.2%} of the exact top 10", times)
 
 
+def experiences(server: Server, queries: list[str]) -> None:
+    for name, features in (("three features", FEATURES[:3]), ("the goal alone", [])):
+        recall = partial(round_trip, server, "recall_experiences", env_features=features)
+        report(f"recall_experiences by {name}", [recall(goal=query) for query in queries])
+
+
 def writes(server: Server, queries: list[str]) -> None:
     stores, searches, ids = [], [], []
     for query in queries[:300]:
@@ -74,6 +84,7 @@ def writes(server: Server, queries: list[str]) -> None:
     report("search_memory just after a store", searches)
     print(f"{'server, peak resident':44} {server.peak_megabytes():.0f} MB")
     report("delete_memory", [round_trip(server, "delete_memory", id=added) for added in set(ids)])
+    print(f"{'the search after it':44} {round_trip(server, 'search_memory', query='x'):.0f} ms")
 
 
 def cold(store: Store, queries: list[str]) -> None:
@@ -90,7 +101,7 @@ def main() -> None:
     parser.add_argument("praxis", type=Path)
     parser.add_argument("descriptions", type=Path, help="Debian's Translation-en, uncompressed")
     parser.add_argument("work", type=Path, help="a folder for the stores, which later runs use again")
-    parser.add_argument("--million", action="store_true", help="measure at 1,000,000 instead")
+    parser.add_argument("--variant", choices=VARIANTS, help="measure a store that is derived from the notes")
     args = parser.parse_args()
     memories, queries = memories_and_queries(args.descriptions, SIZE)
     store = Store(args.praxis, args.work)
@@ -98,11 +109,11 @@ def main() -> None:
         seconds = timed(partial(store.load, memories)) / 1e3
         words = mean(len(memory["content"].split()) for memory in memories)
         print(f"imported {len(memories)} texts of about {words:.0f} words: {len(memories) / seconds:.0f}/s")
-    if args.million:
-        original, store = store, Store(args.praxis, args.work, "million")
+    if args.variant:
+        original, store = store, Store(args.praxis, args.work, args.variant)
         if not store.home.exists():
             shutil.copytree(original.home, store.home)
-            multiply(store, 10)
+            VARIANTS[args.variant](store)
     store.run("recall", queries[0])
 
     print(f"load average {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
@@ -110,6 +121,8 @@ def main() -> None:
     with Server(store) as server:
         warm(server, queries, Peer(stored_vectors(store)))
         agreement(server, queries[:200])
+        if args.variant == "experiences":
+            experiences(server, queries)
         writes(server, queries)
 
 
