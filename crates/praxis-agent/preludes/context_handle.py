@@ -22,6 +22,14 @@ class Match(dict[str, object]):
 class Matches(list[object]):
     truncated = False
 
+    def with_warning(self) -> Matches:
+        """For a limit that the caller did not choose, and so may not expect."""
+        import sys
+
+        if self.truncated:
+            print(f"[stopped at {len(self)} matches: pass max_results, or use ctx.count]", file=sys.stderr)
+        return self
+
 
 class ContextHandle:
     """All of the documents, or one of them. Offsets are in bytes, except in `peek`."""
@@ -91,16 +99,13 @@ class ContextHandle:
         )
         matches = Matches(map(Match, found["matches"]))
         matches.truncated = found["truncated"]
-        if matches.truncated and max_results is None:
-            import sys
-
-            print(f"[stopped at {len(matches)} matches: pass max_results, or use ctx.count]", file=sys.stderr)
-        return matches
+        return matches.with_warning() if max_results is None else matches
 
     def search(self, pattern: str, max_results: int | None = None, ignore_case: bool = True) -> Matches:
-        matches: Any = self.grep(pattern, max_results, ignore_case, context_chars=0)
-        matches[:] = [(match.start_byte, match.match_text) for match in matches]
-        return matches  # type: ignore[no-any-return]
+        matches = self.grep(pattern, 10 if max_results is None else max_results, ignore_case, context_chars=0)
+        found: list[Any] = matches
+        matches[:] = [(match.start_byte, match.match_text) for match in found]
+        return matches.with_warning() if max_results is None else matches
 
     def read(self, offset: int = 0, length: int | None = None) -> str:
         return str(self._ask(peek=["bytes", offset, 2**63 if length is None else offset + length])["text"])

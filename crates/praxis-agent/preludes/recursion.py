@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 host: Callable[..., Any] = globals()["host"]
+plain: Callable[[object], object] = globals()["plain"]
 
 
 def llm_query(prompt: str) -> str:
@@ -21,11 +22,18 @@ def llm_query_batched(prompts: Iterable[str]) -> list[str]:
 
 
 def rlm_query(question: str, context: str | None = None) -> object:
-    return host("rlm_query", question, context)
+    import json
+
+    return json.loads(host("rlm_query", question, context)["json"])
 
 
 def final(value: object) -> None:
-    host("FINAL", value)
+    """Sends the value exactly, and in a form whose numbers every reader of JSON can hold."""
+    import json
+
+    exact = json.dumps(value, default=plain, ensure_ascii=False)
+    portable = json.loads(exact, parse_constant=str, parse_int=lambda n: int(n) if len(n) < 19 else n)
+    host("FINAL", {"json": exact, "value": portable})
 
 
 exports = {

@@ -65,18 +65,16 @@ impl Asker<'_> {
             cache: Cache::default(),
             transcript: Transcript::create(&self.transcripts)?,
         };
-        let (stop, steps) = inquiry::pursue(&tree, question, 0, events)?;
+        let (stop, steps) = inquiry::pursue(&tree, question, inquiry::Place::default(), events)?;
         let (status, final_answer, error) = match stop {
-            Stop::Done(answer) => (Status::Answered, answer, None),
-            Stop::Limit(limit) => {
-                (Status::Limit, serde_json::Value::Null, Some(format!("stopped at {limit}")))
-            }
+            Stop::Done(answer) => (Status::Answered, Some(answer), None),
+            Stop::Limit(limit) => (Status::Limit, None, Some(format!("stopped at {limit}"))),
         };
         let report = Report {
             status,
             success: status == Status::Answered,
-            final_answer: (status == Status::Answered).then(|| report::text_of(&final_answer)),
-            final_value: final_answer,
+            final_answer: final_answer.as_ref().map(report::Final::text),
+            final_value: final_answer.map(|answer| answer.value).unwrap_or_default(),
             error,
             iterations: steps.last().map_or(0, |step| step.iteration),
             steps,

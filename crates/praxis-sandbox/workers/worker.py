@@ -137,7 +137,7 @@ def obey(order: bytes, source: str) -> None:
         variables.update(exports)
         execute(source)
     elif order == b"P":
-        prelude: dict[str, Any] = {"__name__": "prelude", "host": host, "exports": {}}
+        prelude: dict[str, Any] = {"__name__": "prelude", "host": host, "plain": plain, "exports": {}}
         exec(compile(source, "<prelude>", "exec"), prelude)
         exports.update(prelude["exports"])
     else:
@@ -153,7 +153,7 @@ def describe(error: BaseException) -> bytes:
     import traceback
 
     for name, source in sources.items():
-        linecache.cache[name] = (len(source), None, source.splitlines(keepends=True), name)
+        linecache.cache[name] = (len(source), None, f"{source}\n".splitlines(keepends=True), name)
     trace = traceback.TracebackException.from_exception(error)
     trace.stack[:] = [frame for frame in trace.stack if frame.filename not in ("<string>", "<prelude>")]
     return "".join(trace.format())[-MAX_TRACE_CHARS:].encode(errors="replace")

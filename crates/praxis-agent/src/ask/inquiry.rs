@@ -3,21 +3,30 @@
 use praxis_context::{Document, Documents};
 use praxis_llm::{Reply, ToolSpec};
 use praxis_sandbox::worker::Answer;
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use super::report::Final;
 use super::{Question, Step, Tree, blocks, shape, sub_calls};
 use crate::conversation::Conversation;
 use crate::drive::{self, Job, MAX_IDLE_REPLIES, Stop, drive};
 use crate::repl::{Profile, Repl};
 use crate::{Error, Event, Events};
 
+/// Where a question stands among the calls.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Place {
+    depth: u32,
+    /// The hash of the text that it is about, or zeroes for the user's documents.
+    subject: sub_calls::Key,
+}
+
 /// Pursues a question to its end, and lists the code that was run for it.
 pub(super) fn pursue(
     tree: &Tree,
     Question { text, documents, recalled }: Question,
-    depth: u32,
+    Place { depth, subject }: Place,
     events: Events,
-) -> Result<(Stop<Value>, Vec<Step>), Error> {
+) -> Result<(Stop<Final>, Vec<Step>), Error> {
     let asker = tree.asker;
     let system = format!(
         include_str!("../../prompts/ask/system.md"),
@@ -31,7 +40,7 @@ pub(super) fn pursue(
     let mut conversation =
         Conversation::open(client, &tree.budget, tree.egress, transcript, &system, opening.trim_end())?;
     let mut inquiry =
-        Inquiry { repl, calls: Calls { tree, documents, depth }, iteration: 0, steps: Vec::new() };
+        Inquiry { repl, calls: Calls { tree, documents, depth, subject }, iteration: 0, steps: Vec::new() };
     let stop = drive(&mut inquiry, &mut conversation, asker.settings.max_steps, events)?;
     Ok((stop, inquiry.steps))
 }
@@ -44,7 +53,7 @@ struct Inquiry<'a> {
 }
 
 impl Job for Inquiry<'_> {
-    type End = Value;
+    type End = Final;
 
     const STEPS_SETTING: &'static str = "ask.max_steps";
 
@@ -57,7 +66,7 @@ impl Job for Inquiry<'_> {
         reply: &Reply,
         conversation: &mut Conversation,
         events: Events,
-    ) -> Result<drive::Step<Value>, Error> {
+    ) -> Result<drive::Step<Final>, Error> {
         self.iteration += 1;
         for call in &reply.calls {
             conversation.answer(call, include_str!("../../prompts/ask/no_code.md"))?;
@@ -94,7 +103,7 @@ impl Job for Inquiry<'_> {
 
 impl Inquiry<'_> {
     /// Runs one block. Returns the answer if it called `FINAL`.
-    fn execute(&mut self, code: &str, events: Events) -> Result<Option<Value>, Error> {
+    fn execute(&mut self, code: &str, events: Events) -> Result<Option<Final>, Error> {
         let Calls { tree, depth, .. } = self.calls;
         let time = tree.budget.time_for(tree.asker.repl.settings.execution_timeout_seconds.0)?;
         events(Event::Executing { code: &tree.egress.redact(code), depth });
@@ -125,12 +134,13 @@ struct Calls<'a> {
     tree: &'a Tree<'a>,
     documents: Documents,
     depth: u32,
+    subject: sub_calls::Key,
 }
 
 enum Outcome {
     Value(Value),
     Refused(String),
-    Final(Value),
+    Final(Final),
 }
 
 impl Calls<'_> {
@@ -159,9 +169,10 @@ impl Calls<'_> {
         if depth > tree.asker.settings.max_depth {
             let prompt = [text, context.unwrap_or_default()].join("\n\n");
             let answers = sub_calls::query(tree, &[prompt.trim_end().to_owned()], depth, events)?;
-            return Ok(Outcome::Value(answers.concat().into()));
+            return Ok(Outcome::Value(json!(Final::from(answers.concat()))));
         }
-        let key = sub_calls::key(&["rlm_query", text, context.unwrap_or(&format!("{:?}", self.documents))]);
+        let subject = context.map_or(self.subject, |context| sub_calls::key(&[context.as_bytes()]));
+        let key = sub_calls::key(&[text.as_bytes(), &subject]);
         if let Some(answer) = tree.cache.get(&key) {
             return Ok(Outcome::Value(answer));
         }
@@ -169,14 +180,18 @@ impl Calls<'_> {
             Some(context) => Document::from_reader("context", context.as_bytes())?.into(),
             None => self.documents.clone(),
         };
-        Ok(match pursue(tree, Question { text, documents, recalled: "" }, depth, events)?.0 {
-            Stop::Done(answer) => {
-                tree.cache.insert(key, answer.clone());
-                Outcome::Value(answer)
-            }
-            Stop::Limit(limit) => {
-                Outcome::Refused(format!("rlm_query stopped without an answer, at {limit}"))
-            }
-        })
+        Ok(
+            match pursue(tree, Question { text, documents, recalled: "" }, Place { depth, subject }, events)?
+                .0
+            {
+                Stop::Done(answer) => {
+                    tree.cache.insert(key, json!(answer));
+                    Outcome::Value(json!(answer))
+                }
+                Stop::Limit(limit) => {
+                    Outcome::Refused(format!("rlm_query stopped without an answer, at {limit}"))
+                }
+            },
+        )
     }
 }

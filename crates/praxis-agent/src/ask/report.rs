@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use praxis_llm::Usage;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Settings;
@@ -18,7 +18,7 @@ pub struct Report {
     pub success: bool,
     /// What the code passed to `FINAL`: a string as it is, and anything else as JSON.
     pub final_answer: Option<String>,
-    /// The same, with its type.
+    /// The same, with its type. An integer of over 18 digits is a string.
     pub final_value: Value,
     /// The limit that was reached.
     pub error: Option<String>,
@@ -105,6 +105,24 @@ impl BudgetSummary {
     }
 }
 
-pub(super) fn text_of(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+/// What code passed to `FINAL`.
+#[derive(Debug, Deserialize, Serialize)]
+pub(super) struct Final {
+    /// As Python wrote it, with integers of any size.
+    pub json: String,
+    /// With a string for each number that JSON's readers would round or refuse.
+    pub value: Value,
+}
+
+impl Final {
+    pub fn text(&self) -> String {
+        self.value.as_str().unwrap_or(&self.json).to_owned()
+    }
+}
+
+impl From<String> for Final {
+    fn from(text: String) -> Self {
+        let value = Value::from(text);
+        Self { json: value.to_string(), value }
+    }
 }

@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 use super::Tree;
 use crate::{Error, Event, Events};
 
-type Key = [u8; 32];
+pub(super) type Key = [u8; 32];
 
 /// The answers that a run has had.
 #[derive(Default)]
@@ -38,7 +38,7 @@ impl Cache {
     }
 }
 
-pub(super) fn key(parts: &[&str]) -> Key {
+pub(super) fn key(parts: &[&[u8]]) -> Key {
     parts.iter().fold(Sha256::new(), |all, part| all.chain_update(Sha256::digest(part))).finalize().into()
 }
 
@@ -49,7 +49,7 @@ pub(super) fn query(
     depth: u32,
     events: Events,
 ) -> Result<Vec<String>, Error> {
-    let keys: Vec<_> = prompts.iter().map(|prompt| key(&[prompt])).collect();
+    let keys: Vec<_> = prompts.iter().map(|prompt| key(&[prompt.as_bytes()])).collect();
     let mut first_of = BTreeMap::new();
     let is_new = |index: &usize| {
         !tree.cache.answers.borrow().contains_key(&keys[*index])
@@ -90,5 +90,8 @@ pub(super) fn query(
         }
     });
     let answers = tree.cache.answers.borrow();
-    failure.map_or_else(|| Ok(keys.iter().map(|key| super::report::text_of(&answers[key])).collect()), Err)
+    failure.map_or_else(
+        || Ok(keys.iter().map(|key| answers[key].as_str().unwrap_or_default().to_owned()).collect()),
+        Err,
+    )
 }

@@ -50,7 +50,13 @@ fn is_random(token: &str, threshold: f64) -> bool {
     share_of(u8::is_ascii_uppercase).min(share_of(u8::is_ascii_lowercase)) >= 0.12
         && share(changes.count()) >= 0.2
         && share(in_words) < 0.45
+        && !is_alphabet(bytes)
         && bits_per_character(bytes) >= threshold - 0.55 * (FULL_LENGTH / length).log2().max(0.0)
+}
+
+/// Chance repeats a character in all but one in ten thousand tokens of this length.
+fn is_alphabet(bytes: &[u8]) -> bool {
+    bytes.len() >= 32 && (1..bytes.len()).all(|index| !bytes[..index].contains(&bytes[index]))
 }
 
 #[expect(clippy::cast_precision_loss, reason = "lengths are far below 2^52")]
@@ -86,6 +92,7 @@ mod tests {
             "AbstractSingletonProxyFactoryBean2Impl",
             "org/apache/hadoop/mapreduce/v2/app/MRAppMaster",
             "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789",
+            "qAzWsXeDcRfVtGbYhNuJmIkOlP1a2B3C4d",
             "da39a3ee5e6b4b0d3255bfef95601890afd80709",
             "123e4567-e89b-12d3-a456-426614174000",
             "attempt_1445144423722_0020_m_000000_0",

@@ -96,6 +96,16 @@ fn recursion_stops_at_its_depth_and_shares_the_budget() {
 }
 
 #[test]
+fn a_question_is_cached_by_its_subject_and_a_large_integer_stays_exact() {
+    let project = logs();
+    let (relay, measure) = (code("FINAL(rlm_query('size'))"), code("FINAL(2**100 + ctx.size)"));
+    let root = code("FINAL([rlm_query('relay', text) for text in ['a', 'bb', 'a']][1:])");
+    let _server = ModelServer::start(&project, [root, relay.clone(), measure.clone(), relay, measure]);
+    let large = 1u128 << 100;
+    assert_eq!(ask(&project, 0)["final_answer"], format!("[{}, {}]", large + 2, large + 1));
+}
+
+#[test]
 fn a_wide_batch_stops_before_it_passes_the_budget() {
     let project = logs();
     project.configure("ask: {max_cost_usd: 0.0111, max_steps: 1}");

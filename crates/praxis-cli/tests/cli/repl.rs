@@ -186,3 +186,34 @@ fn a_model_gets_no_credential_no_bulk_copy_and_no_hidden_file() {
         session.mcp.call("repl", &json!({"context": project.home, "code": "ctx.count('private')"}));
     assert_eq!(whole_home["output"], "0\n", "{whole_home}");
 }
+
+#[test]
+fn credentials_of_every_format_are_filtered() {
+    // `{a9}` stands for nine letters and digits, `{u9}` for capitals and digits, and `{h9}` for hexadecimal.
+    let formats = "AKIA{u16} ghp_{a36} gho_{a36} github_pat_{a82} glpat-{a20} sk-{a48} sk-proj-{a120} \
+        sk-ant-api03-{a93} sk-or-v1-{h64} AIza{a35} ya29.{a60} GOCSPX-{a28} xoxb-1{h11}-{a24} sk_live_{a24} \
+        whsec_{a32} SG.{a22}.{a43} SK{h32} npm_{a36} pypi-AgE{a70} hf_{a34} gsk_{a52} dop_v1_{h64} dapi{h32} \
+        shpat_{h32} lin_api_{a40} dckr_pat_{a27} hvs.{a90} r8_{a37} xai-{a80} pplx-{a48} rubygems_{h48} \
+        eyJ{a17}.eyJ{a30}.{a43} postgres://app:{a14}@db/app AccountKey={a86}== password={a14} {a40}";
+    let slot = regex::Regex::new(r"\{([auh])(\d+)\}").unwrap();
+    let (mut state, mut secrets) = (1u64, Vec::new());
+    let text = slot.replace_all(formats, |slot: &regex::Captures| {
+        let alphabet = ('0'..='9').chain('a'..='z').chain('A'..='Z').filter(|letter| match &slot[1] {
+            "u" => !letter.is_lowercase(),
+            "h" => letter.is_ascii_hexdigit() && !letter.is_uppercase(),
+            _ => true,
+        });
+        let alphabet: Vec<_> = alphabet.collect();
+        let letters = (0..slot[2].parse().unwrap()).map(|_: usize| {
+            state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+            alphabet[(state >> 33) as usize % alphabet.len()]
+        });
+        secrets.push(letters.collect::<String>());
+        secrets[secrets.len() - 1].clone()
+    });
+    let project = Project::new();
+    let result = project.mcp().call("repl", &json!({"code": format!("print({text:?})")}));
+    let output = result["output"].as_str().unwrap();
+    assert_eq!(output.matches("[REDACTED:").count(), 36, "{output}");
+    assert!(secrets.iter().all(|secret| !output.contains(secret.as_str())), "{output}");
+}

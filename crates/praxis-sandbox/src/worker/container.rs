@@ -75,14 +75,17 @@ impl Container {
         let name = format!("praxis-{}-{nanos}", process::id());
 
         let mut launch = Launch::new(&engine, Path::new("/"), &env::vars_os().collect());
-        let run = launch.program.args(["run", "--name", &name]).args(ISOLATION).args(self.limits(spec));
-        run.args(
-            self.runtime.as_deref().or(has_gvisor.then_some(GVISOR)).map(|name| format!("--runtime={name}")),
-        );
-        run.args(VARIABLES.map(|(name, value)| format!("--env={name}={value}")));
-        // Where the engine is rootless, the container's root is already the user.
+        let runtime = self.runtime.as_deref().or(has_gvisor.then_some(GVISOR));
         let is_rootless = info["host"]["security"]["rootless"] == true
             || info["SecurityOptions"].to_string().contains("rootless");
+        let run = launch.program.args(["run", "--name", &name]).args(ISOLATION).args(self.limits(spec));
+        run.args(runtime.map(|name| format!("--runtime={name}")));
+        if is_podman && is_rootless && runtime == Some(GVISOR) {
+            // It would try to make control groups that only root may.
+            run.arg("--runtime-flag=ignore-cgroups");
+        }
+        run.args(VARIABLES.map(|(name, value)| format!("--env={name}={value}")));
+        // Where the engine is rootless, the container's root is already the user.
         if !is_rootless {
             let (user, group) = (rustix::process::getuid().as_raw(), rustix::process::getgid().as_raw());
             run.arg(format!("--user={user}:{group}"));
