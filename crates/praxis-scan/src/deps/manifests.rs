@@ -51,10 +51,8 @@ fn locked(document: &Value) -> impl Iterator<Item = Found<'_>> {
         };
         let entry = match package["version"].as_str() {
             _ if has(&["virtual", "editable", "directory", "path"]) => return None,
-            Some(version) if !has(&["git", "vcs"]) => {
-                Entry::Pinned { name: normalised(name), version: version.to_owned() }
-            }
-            _ => Entry::Loose { name: normalised(name) },
+            Some(version) => Entry::Pinned { name: normalised(name), version: version.to_owned() },
+            None => Entry::Loose { name: normalised(name) },
         };
         Some((entry, name))
     })
