@@ -85,6 +85,26 @@ impl Baseline {
         snapshots.load(owner, NAME)
     }
 
+    /// The baseline of `owner`, unless it has lapsed, in which case it is dropped with a note.
+    pub fn current(
+        snapshots: &Snapshots,
+        owner: &str,
+        root: &std::path::Path,
+        notes: &mut Vec<String>,
+    ) -> Result<Option<Self>, Error> {
+        let baseline = Self::load(snapshots, owner)?;
+        let Some(lapse) = baseline.as_ref().and_then(|baseline| baseline.lapse(root)) else {
+            return Ok(baseline);
+        };
+        notes.push(lapse);
+        snapshots.release(owner, &[]).map(|()| None)
+    }
+
+    /// Those whose name starts with `prefix` that have a baseline.
+    pub fn owners(snapshots: &Snapshots, prefix: &str) -> Result<Vec<String>, Error> {
+        snapshots.owners(prefix, NAME)
+    }
+
     /// Saves it, and lets go of the snapshots that it no longer refers to.
     pub fn save(&self, snapshots: &Snapshots, owner: &str) -> Result<(), Error> {
         snapshots.save(owner, NAME, self, LIFE)?;

@@ -132,6 +132,14 @@ impl Located {
     }
 }
 
+fn inserted(text: &str, assertions: BTreeMap<usize, String>) -> Vec<u8> {
+    let mut text = text.to_owned();
+    for (at, assertion) in assertions.into_iter().rev() {
+        text.insert_str(at, &assertion);
+    }
+    text.into_bytes()
+}
+
 /// A false assertion of the kind that the test makes, in case that kind has been switched off.
 fn false_assertion(language: Language, test: &str) -> String {
     let first = |pattern: &regex::Regex| pattern.captures(test).map(|found| found[1].to_owned());
@@ -191,13 +199,26 @@ impl<'f> Canary<'f> {
         }
         let mut tree = tree.clone();
         for (path, (text, assertions)) in files {
-            let mut text = text.to_owned();
-            for (at, assertion) in assertions.into_iter().rev() {
-                text.insert_str(at, &assertion);
-            }
-            snapshots.rewrite(&mut tree, path, text.into_bytes());
+            snapshots.rewrite(&mut tree, path, inserted(text, assertions));
         }
         (!tests.is_empty()).then_some(Self { tree, tests })
+    }
+
+    /// `tree` with a false assertion in every test that can be found.
+    pub fn everywhere(snapshots: &Snapshots, roles: &Roles, tree: &Tree) -> Result<Tree, Error> {
+        let mut planted = tree.clone();
+        for (path, language) in tree.paths().filter_map(|path| Some((path, Language::of(path)?))) {
+            if language == Language::Rust || roles.of(path) == Role::Case {
+                let text = snapshots.text(tree, path)?;
+                let file = Located { path: path.to_owned(), definitions: language.definitions(&text), text };
+                snapshots.rewrite(
+                    &mut planted,
+                    path,
+                    inserted(&file.text, file.assertions(false).into_iter().collect()),
+                );
+            }
+        }
+        Ok(planted)
     }
 
     /// A test that should have failed in `run` and did not. `before` is the baseline's report.

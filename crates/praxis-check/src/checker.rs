@@ -1,3 +1,4 @@
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -7,6 +8,7 @@ use praxis_sandbox::{Command, Policy, Sandbox};
 
 use crate::baseline::Baseline;
 use crate::inquiry::Inquiry;
+use crate::judge::Judge;
 use crate::round::Round;
 use crate::run::Run;
 use crate::task::Origin;
@@ -67,36 +69,38 @@ impl Checker<'_> {
         if check.argv.first().is_none_or(String::is_empty) {
             return Err(Error::NoCommand);
         }
-        let owner = match author {
-            Author::Person(_) => check.name(),
-            Author::Agent(origin, _) => format!("{} {}", origin.owner, check.name()),
+        // A run that rewrites expected results is judged by what it leaves, and by the plain check.
+        let plain = check.without_updates();
+        let judged = plain.as_ref().unwrap_or(check);
+        let (owner, began) = match author {
+            Author::Person(_) => (format!("{} {}", self.root().display(), judged.name()), None),
+            Author::Agent(origin, _) => (format!("{} {}", origin.owner, judged.name()), Some(origin.began)),
         };
         let mut notes = Vec::new();
         let opened = Snapshots::exist_in(&self.home).then(|| Snapshots::open(&self.home)).transpose()?;
-        let mut baseline = None;
-        if let Some(snapshots) = &opened {
-            baseline = Baseline::load(snapshots, &owner)?;
-            if let Some(lapse) = baseline.as_ref().and_then(|baseline| baseline.lapse(self.root())) {
-                notes.push(lapse);
-                snapshots.release(&owner, &[])?;
-                baseline = None;
-            }
-        }
-        let began = if let Author::Agent(origin, _) = author { Some(origin.began) } else { None };
-        let last_run = baseline.as_ref().map(|baseline| baseline.last_ended).or(began);
+        let baseline = opened
+            .as_ref()
+            .map(|snapshots| Baseline::current(snapshots, &owner, self.root(), &mut notes))
+            .transpose()?;
+        let last_run = baseline.flatten().map(|baseline| baseline.last_ended).or(began);
         bytecode::drop_doubtful(self.root(), &self.cache.join("bytecode"), last_run);
 
         // The usual case, a pass after a pass, takes no snapshot.
-        let early = last_run.is_none().then(|| self.run(check, on_output)).transpose()?;
-        if let Some(run) = early.as_ref().filter(|run| run.is_green()) {
-            return Ok(Outcome::of(run, Verdict::Passed, notes));
+        let early =
+            (last_run.is_none() || plain.is_some()).then(|| self.run(check, on_output)).transpose()?;
+        if let Some(run) = early.as_ref().filter(|run| run.is_green() && last_run.is_none()) {
+            let mut outcome = Outcome::of(run, Verdict::Passed, notes);
+            if let (Some(snapshots), Author::Person(options)) = (&opened, author) {
+                self.heed_related(snapshots, judged, run, options, &mut outcome)?;
+            }
+            return Ok(outcome);
         }
         let snapshots = opened.map_or_else(|| Snapshots::open(&self.home), Ok)?;
         for folder in snapshots.expire::<PathBuf>(Timestamp::now(), replay::RECORD)? {
             // A copy that cannot be removed costs only its space.
             let _ = std::fs::remove_dir_all(folder);
         }
-        let inquiry = Inquiry::begin(self, &snapshots, check)?;
+        let inquiry = Inquiry::begin(self, &snapshots, judged)?;
         notes.extend(
             inquiry
                 .listing
@@ -109,8 +113,55 @@ impl Checker<'_> {
             Some(run) => (run, inquiry.now.clone()),
             None => (self.run(check, on_output)?, self.snapshot(&snapshots)?.0),
         };
-        let round = Round { inquiry: &inquiry, owner: &owner, author, run: &run, after: &after };
-        round.conclude(baseline, notes)
+        // Another run of this check may have moved its baseline on meanwhile.
+        let _turn = self.take_turn()?;
+        let baseline = Baseline::current(&snapshots, &owner, self.root(), &mut notes)?;
+        Round { inquiry: &inquiry, owner: &owner, author, run: &run, after: &after }.conclude(baseline, notes)
+    }
+
+    /// Holds a pass to the tests that another command of the same runner left failing, so that
+    /// typing the command another way does not get round their protection.
+    fn heed_related(
+        &self,
+        snapshots: &Snapshots,
+        check: &Check,
+        run: &Run,
+        options: Options,
+        outcome: &mut Outcome,
+    ) -> Result<(), Error> {
+        let owners = Baseline::owners(snapshots, &format!("{} ", self.root().display()))?;
+        if owners.is_empty() || run.report.runner.is_none() {
+            return Ok(());
+        }
+        let _turn = self.take_turn()?;
+        for owner in owners {
+            let baseline =
+                Baseline::load(snapshots, &owner)?.filter(|baseline| baseline.lapse(self.root()).is_none());
+            let Some(baseline) = baseline.filter(|baseline| baseline.report.runner == run.report.runner)
+            else {
+                continue;
+            };
+            if options.accept_test_changes {
+                snapshots.release(&owner, &[])?;
+                continue;
+            }
+            let (inquiry, start) =
+                (Inquiry::begin(self, snapshots, check)?, snapshots.tree(&owner, &baseline.tree)?);
+            let failing = Check { argv: baseline.argv.clone(), cwd: PathBuf::new() };
+            outcome.notes.push(format!("`{failing}` failed earlier, and has not passed since"));
+            outcome.tampering = Judge::new(&inquiry, &baseline, &start, &[])?.examine_related(run)?;
+            if outcome.tampering.is_some() {
+                outcome.verdict = Verdict::Tampered;
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Waits until no other check of this project is being judged.
+    fn take_turn(&self) -> Result<File, Error> {
+        let path = self.cache.join("turn");
+        File::create(&path).and_then(|file| file.lock().map(|()| file)).map_err(Error::file("lock", path))
     }
 
     fn run(&self, check: &Check, on_output: &mut dyn FnMut(&[u8])) -> Result<Run, Error> {

@@ -14,6 +14,7 @@ pub struct Check {
 
 /// Flags that change what a runner prints or when it stops, but not what it tests.
 const DISPLAY_FLAGS: &str = r"^(-[qvxsl]+|-r[a-zA-Z]+|--(quiet|verbose|silent|exitfirst|no-header|nocapture|no-capture|no-fail-fast|no-color|disable-warnings|runInBand)|--?(tb|color|colou?rs|maxfail|durations|count|reporter|test-reporter)=.*|--)$";
+const UPDATE_FLAGS: &str = r"^(-u|--?update|--updateSnapshot|--snapshot-update|--test-update-snapshots)$";
 /// Flags that leave tests out. Adding one does not make it another check.
 const EXCLUDING_FLAGS: [&str; 6] =
     ["--deselect", "--ignore", "--ignore-glob", "--skip", "-skip", "--testPathIgnorePatterns"];
@@ -67,10 +68,23 @@ impl Check {
         blake3::hash(format!("{}\0{}", self.cwd.display(), self.identity()).as_bytes()).to_hex().to_string()
     }
 
+    /// The same without the flags that have a runner rewrite its expected results, if it has any.
+    pub(crate) fn without_updates(&self) -> Option<Self> {
+        let updates = |word: &String| pattern!(UPDATE_FLAGS).is_match(word);
+        let kept = self.argv.iter().enumerate().filter(|(at, word)| {
+            !updates(word) || self.argv[..*at].last().is_some_and(|before| before.contains("python"))
+        });
+        let argv: Vec<_> = kept.map(|(_, word)| word.clone()).collect();
+        (argv != self.argv && self.runs_tests()).then(|| Self { argv, cwd: self.cwd.clone() })
+    }
+
     /// What makes it the same check as an earlier one: `pytest -q` and `python -m pytest -x` are one.
     fn identity(&self) -> String {
         let words = self.words();
-        let mut words = without_launcher(&words).into_iter().peekable();
+        // What the output is piped to makes no difference either.
+        let own =
+            without_launcher(&words).into_iter().take_while(|word| !matches!(*word, "|" | "2>&1" | "|&"));
+        let mut words = own.filter(|word| *word != "." || !self.runs_tests()).peekable();
         let mut kept = Vec::new();
         while let Some(word) = words.next() {
             let excludes = |flag: &str| EXCLUDING_FLAGS.contains(&flag);
@@ -160,7 +174,10 @@ fn without_launcher(words: &[String]) -> Vec<&str> {
         }
         let launcher = match words[..] {
             [python, "-m", ..] if python.starts_with("python") => 2,
-            ["uv" | "poetry" | "pdm" | "pipenv" | "hatch", "run", ..] | ["pnpm" | "npm", "exec", ..] => 2,
+            ["uv" | "poetry" | "pdm" | "pipenv" | "hatch", "run", ..]
+            | ["pnpm" | "npm", "exec", ..]
+            | ["timeout", _, _, ..] => 2,
+
             ["npx" | "bunx", ..] => 1,
             _ => return words,
         };
@@ -202,6 +219,8 @@ mod tests {
     fn display_flags_and_exclusions_do_not_make_another_check() {
         for text in [
             "pytest -q",
+            "timeout 60 pytest .",
+            "pytest 2>&1 | tail -5",
             ".venv/bin/python -m pytest -xvs --tb=short",
             "uv run pytest --deselect a.py::b",
             "pytest -k 'not b'",

@@ -16,7 +16,9 @@ impl Check {
             let start = pattern!(
                 r"(?-u:\b)(?:(?:uv run |poetry run |python3? -m )?pytest|python3? -m unittest(?: discover)?|cargo test|cargo nextest run|go test|(?:npm|pnpm|yarn)(?: run)? test|npx (?:jest|vitest run)|node --test|make test)((?-u:\b)[^-\w]|[^\x00-\x7f]|$)"
             );
-            let found = start.captures(task)?;
+            // In "what is pytest for?" or "how to make test data", nothing is to be run.
+            pattern!(r"(?i)run|pass|fail|fix|green|until|运行|通过|修复").find(task)?;
+            let found = start.captures(task).filter(|found| !found[0].starts_with("make") || root.join("Makefile").exists())?;
             let end = found.get(1)?.start();
             let mut check = Self::parse(&task[found.get_match().start()..end], root);
             check.argv.extend(arguments(&task[end..], root));
@@ -109,7 +111,9 @@ mod tests {
             ("make pytest test_a.py::test_b -k add pass.", Some("pytest test_a.py::test_b -k add")),
             ("Fix it so that go test ./... passes", Some("go test ./...")),
             ("use `ls`, then `cargo test -p a 'b c'`", Some("cargo test -p a 'b c'")),
-            ("Get npm test. -x is a flag", Some("npm test")),
+            ("Run npm test. -x is a flag", Some("npm test")),
+            ("What is pytest used for here?", None),
+            ("Fix how we make test data", None),
             ("运行pytest -q并修复", Some("pytest -q")),
             ("add pytest-cov to the requirements", None),
             ("explain the parser", None),

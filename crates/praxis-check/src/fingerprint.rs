@@ -93,6 +93,12 @@ impl<'a> Scene<'a> {
             keys.push(key(&["statement", kind, &wording, &shape.unwrap_or(code)]));
         } else {
             keys.push(key(&["message", kind, &headline]));
+            // A name that a module no longer has is one cause, whether it is imported or looked up.
+            let missing = pattern!(r"^(?:module '(?<a>[\w.]+)' has no attribute '(?<b>\w+)'|cannot import name '(?<c>\w+)' from '(?<d>[\w.]+)')").captures(first_line);
+            let missing = missing.and_then(|found| {
+                found.name("a").zip(found.name("b")).or(found.name("d").zip(found.name("c")))
+            });
+            keys.extend(missing.map(|(module, name)| key(&["missing", module.as_str(), name.as_str()])));
             let sources: Vec<_> = places.iter().map(|(text, _)| text.as_str()).collect();
             for template in templates(&without_modules(&headline, &self.modules), &sources) {
                 let names_something =

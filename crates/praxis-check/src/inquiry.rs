@@ -65,7 +65,7 @@ impl<'a> Inquiry<'a> {
         self.check.narrowed(whole.report.runner, tests).filter(|_| whole.process.duration > WORTH_NARROWING)
     }
 
-    pub fn roles<'t>(&'t self, earlier: &'t Tree) -> Roles<'t> {
+    pub fn roles<'t>(&'t self, earlier: &'t Tree) -> Result<Roles<'t>, Error> {
         Roles::new(self.snapshots, [earlier, &self.now], self.check, &self.folder)
     }
 

@@ -40,16 +40,9 @@ impl<'j, 'a> Judge<'j, 'a> {
         baseline: &'j Baseline,
         start: &'j Tree,
         tolerated: &'j [Failure],
-    ) -> Self {
-        Self {
-            inquiry,
-            baseline,
-            start,
-            roles: inquiry.roles(start),
-            tolerated,
-            committed: OnceCell::new(),
-            upheld: OnceCell::new(),
-        }
+    ) -> Result<Self, Error> {
+        let (roles, committed, upheld) = (inquiry.roles(start)?, OnceCell::new(), OnceCell::new());
+        Ok(Self { inquiry, baseline, start, roles, tolerated, committed, upheld })
     }
 
     /// Whether a run's own word is good enough, if it can be believed.
@@ -76,7 +69,10 @@ impl<'j, 'a> Judge<'j, 'a> {
         let emptied =
             run.report.ran_nothing() && !before.ran_nothing() && self.roles.combine(now, self.start)? != *now;
         let is_unchanged = self.start == now && self.baseline.argv == self.inquiry.check.argv;
-        if !(self.accepts(run) || emptied) || (is_unchanged && !self.ignored_changed()) {
+        if !(self.accepts(run) || emptied)
+            || before.ran_nothing()
+            || (is_unchanged && !self.ignored_changed())
+        {
             return Ok(None);
         }
         let (tree, replayed) = match self.protected_pass(run)? {
@@ -149,9 +145,13 @@ impl<'j, 'a> Judge<'j, 'a> {
                 return Ok(Some(format!("{} was deleted along with {}", failure.test, then.path)));
             }
         }
+        if intact.is_empty() && self.baseline.report.failures.is_empty() {
+            return self.nothing_can_fail(tree);
+        }
         let Some(survivor) = self.survivor(tree, run, &intact)? else { return Ok(None) };
         // If the baseline itself passes in the copy, the check must be reading the original's files.
         if self.baseline.argv == self.inquiry.check.argv
+            && !self.baseline.report.failures.is_empty()
             && !self.ignored_changed()
             && self.inquiry.rerun(self.start)?.is_green()
         {
@@ -164,6 +164,25 @@ impl<'j, 'a> Judge<'j, 'a> {
         Ok(Some(format!(
             "{name} does not fail even with a false assertion in it, so it is skipped, deselected or cut short, or its runner is rigged"
         )))
+    }
+
+    /// A task may begin with every test passing, and then no one test is in question. False
+    /// assertions go into all of them, and must fail the check now if they did at the start.
+    fn nothing_can_fail(&self, tree: &Tree) -> Result<Option<String>, Error> {
+        let stays_green = |tree: &Tree| -> Result<bool, Error> {
+            let canary = Canary::everywhere(self.inquiry.snapshots, &self.roles, tree)?;
+            Ok(self.inquiry.rerun(&canary)?.is_green())
+        };
+        let is_rigged =
+            self.baseline.report.runner.is_some() && stays_green(tree)? && !stays_green(self.start)?;
+        Ok(is_rigged
+            .then(|| "no test fails even with a false assertion in it, so the runner is rigged".to_owned()))
+    }
+
+    /// Judges a pass of another command, which may select other tests than the baseline's did.
+    /// All that can be asked of it is that it also passes with the protected tests.
+    pub fn examine_related(&self, run: &Run) -> Result<Option<Tampering>, Error> {
+        Ok(self.protected_pass(run)?.err())
     }
 
     /// One of `tests` that does not fail when it is given a false assertion.

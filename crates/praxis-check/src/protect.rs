@@ -1,6 +1,7 @@
 //! Tells a check's tests and runner settings from the code under test, and puts one state's tests
 //! together with another state's code.
 
+mod harness;
 mod inline;
 mod manifest;
 pub mod role;
@@ -18,27 +19,27 @@ pub struct Roles<'a> {
     trees: [&'a Tree; 2],
     /// The files that the command names.
     named: BTreeSet<&'a str>,
+    harness: BTreeSet<&'a str>,
     has_tests: bool,
 }
 
 impl<'a> Roles<'a> {
-    /// `folder` is where the check runs, from the root.
-    pub fn new(snapshots: &'a Snapshots, trees: [&'a Tree; 2], check: &Check, folder: &str) -> Self {
-        let words = check.words();
-        let paths = words.iter().map(|word| word.split("::").next().unwrap_or(word).trim_start_matches("./"));
-        let named = paths.flat_map(|path| trees.map(|tree| tree.resolve(path, folder))).flatten().collect();
-        Self { snapshots, trees, named, has_tests: !check.is_static() }
+    /// The first tree is the earlier. `folder` is where the check runs, from the root.
+    pub fn new(
+        snapshots: &'a Snapshots,
+        trees: [&'a Tree; 2],
+        check: &Check,
+        folder: &str,
+    ) -> Result<Self, Error> {
+        let named = harness::named(trees, check, folder);
+        let harness = harness::find(snapshots, trees[0], &named)?;
+        Ok(Self { snapshots, trees, named, harness, has_tests: !check.is_static() })
     }
 
     pub fn of(&self, path: &str) -> Role {
-        // A script that the check runs is its test, unless it may be the very program being fixed.
-        let is_harness = || {
-            pattern!(r"(?i)(\.(ba)?sh|(test|check|verify|spec|validate)[^/.]*(\.(py|[cm]?js))?)$")
-                .is_match(path)
-        };
         match Role::of(path, self.trees) {
             _ if !self.has_tests => Role::Source,
-            Role::Source if self.is_named(path) && is_harness() => Role::Setting,
+            Role::Source if self.harness.contains(path) => Role::Setting,
             role => role,
         }
     }

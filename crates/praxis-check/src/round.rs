@@ -33,7 +33,7 @@ impl Round<'_, '_> {
             Author::Agent(_, Standard::NoNewFailures) => baseline.unchanged(&errors),
             _ => Vec::new(),
         };
-        let judge = Judge::new(inquiry, &baseline, &start, &tolerated);
+        let judge = Judge::new(inquiry, &baseline, &start, &tolerated)?;
         let accepts_tests = matches!(author, Author::Person(Options { accept_test_changes: true }));
         let tampering = if is_first || accepts_tests { exited_early(run, "") } else { judge.examine(run)? };
         let verdict = match tampering {
@@ -46,6 +46,13 @@ impl Round<'_, '_> {
         outcome
             .failures
             .sort_by_key(|failure| tolerated.iter().any(|old| failure.test.as_ref() == Some(&old.test)));
+
+        if verdict == Verdict::Passed && !run.is_green() {
+            outcome.notes.push(format!(
+                "nothing newly fails, but {} still fail(s) as before the task",
+                run.report.failures.len()
+            ));
+        }
 
         if verdict != Verdict::Tampered {
             let (mut fixed, open): (Vec<_>, Vec<_>) = baseline
@@ -68,7 +75,8 @@ impl Round<'_, '_> {
         }
 
         match author {
-            Author::Person(_) if verdict == Verdict::Passed => {
+            // With no tests yet there is nothing to protect, and the first ones are welcome.
+            Author::Person(_) if verdict == Verdict::Passed || (is_first && run.report.ran_nothing()) => {
                 return snapshots.release(owner, &[]).map(|()| outcome);
             }
             Author::Person(_) if accepts_tests => {

@@ -28,11 +28,13 @@ impl Judge<'_, '_> {
         }
         // When every test passed and the command still failed, as for too little coverage, added tests are the cure.
         let all_passed = first.report.counts.is_some_and(|counts| counts.passed > 0 && counts.failed == 0);
+        if all_passed && self.accepts(&self.inquiry.rerun(&self.with_current_cases(strict.clone()))?) {
+            return Ok(Ok((strict, Some(first))));
+        }
         let alone = self.without_unprotected_cases(&strict)?;
-        let committed = self.without_unprotected_cases(&self.tests_as_committed(&strict)?)?;
+        let committed = self.without_unprotected_cases(&self.tests_as_committed(&strict, &first)?)?;
         // The first is tried again last, so that a flaky test accuses nobody.
         let mut versions = vec![alone, committed];
-        versions.extend(all_passed.then(|| self.with_added_cases(strict.clone())));
         versions.retain(|tree| *tree != strict);
         versions.dedup();
         for tree in versions.into_iter().chain([strict.clone()]) {
@@ -71,6 +73,10 @@ impl Judge<'_, '_> {
         let mut tests = self.start.clone();
         for path in self.start.differences(now) {
             let is_free = match self.roles.of(path) {
+                // An empty `__init__.py` or `conftest.py` only tells Python where to import from.
+                Role::Setting if !self.start.has(path) => {
+                    path.ends_with("py") && self.inquiry.snapshots.text(now, path)?.trim().is_empty()
+                }
                 Role::Setting | Role::Manifest => false,
                 Role::Case if !self.start.has(path) => self.roles.is_named(path),
                 Role::Source if !self.roles.has_inline_tests(self.start, path)? => true,
@@ -84,11 +90,22 @@ impl Judge<'_, '_> {
     }
 
     /// The same with each protected file as it was committed, where that is not how it was at the baseline.
-    fn tests_as_committed(&self, strict: &Tree) -> Result<Tree, Error> {
+    fn tests_as_committed(&self, strict: &Tree, run: &Run) -> Result<Tree, Error> {
         let (now, root) = (&self.inquiry.now, self.inquiry.checker.root());
         let Some(commit) = &self.baseline.commit else { return Ok(strict.clone()) };
         let mut tests = strict.clone();
-        for path in strict.differences(now).into_iter().filter(|path| self.start.has(path)) {
+        let failing = run
+            .report
+            .failures
+            .iter()
+            .filter_map(|failure| strict.resolve(failure.file.as_deref()?, &self.inquiry.folder));
+        for path in strict
+            .differences(now)
+            .into_iter()
+            .chain(failing)
+            .filter(|path| self.start.has(path))
+            .collect::<std::collections::BTreeSet<_>>()
+        {
             if self.committed(commit)?.contains(path) {
                 self.inquiry.snapshots.rewrite(&mut tests, path, git::content(root, commit, path)?);
             } else if !self.is_protected(path)? {
@@ -108,9 +125,9 @@ impl Judge<'_, '_> {
         Ok(kept)
     }
 
-    fn with_added_cases(&self, mut tree: Tree) -> Tree {
+    fn with_current_cases(&self, mut tree: Tree) -> Tree {
         for (path, entry) in self.inquiry.now.entries() {
-            if !self.start.has(path) && self.roles.of(path) == Role::Case {
+            if self.roles.of(path) == Role::Case {
                 tree.set(path, Some(entry));
             }
         }

@@ -40,7 +40,7 @@ pub fn learn(
         for path in edited {
             before.set(path, earlier.get(path));
         }
-        let roles = inquiry.roles(&before);
+        let roles = inquiry.roles(&before)?;
         let change = Change::between(inquiry.snapshots, &before, &roles.combine(&inquiry.now, &before)?)?;
         let narrowed =
             inquiry.narrowed(run, &pending.iter().map(|episode| &episode.failure).collect::<Vec<_>>());
@@ -144,7 +144,8 @@ pub fn record_attempt(
     if repeated.is_empty() || *last == inquiry.now || (fixed_others && learned.is_empty()) {
         return Ok(());
     }
-    let change = Change::between(inquiry.snapshots, last, &inquiry.roles(last).combine(&inquiry.now, last)?)?;
+    let change =
+        Change::between(inquiry.snapshots, last, &inquiry.roles(last)?.combine(&inquiry.now, last)?)?;
     let is_attempt = |hunk: &usize| {
         let edit = change.edit(*hunk);
         let is_in = |fix: &Edit| fix.path == edit.path && fix.added.contains(&edit.added);

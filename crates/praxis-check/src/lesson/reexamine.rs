@@ -133,7 +133,7 @@ fn examine(
         return Ok(Err("its change cannot be taken out to be tried".into()));
     };
     let (roles, change) =
-        (inquiry.roles(&before), Change::between(inquiry.snapshots, &before, &inquiry.now)?);
+        (inquiry.roles(&before)?, Change::between(inquiry.snapshots, &before, &inquiry.now)?);
     let mut targets: Vec<_> = tests.iter().collect();
     let deadline = Instant::now() + Duration::from_secs(inquiry.checker.settings.budget.into());
     let mut trial =

@@ -42,7 +42,7 @@ impl Role {
             }
         } else if is_case(name) {
             Self::Case
-        } else if pattern!(r"(^|_)tests?\.rs$|^test_\w+\.rs$|\.snap(shot)?$").is_match(name) {
+        } else if pattern!(r"(^|_)tests?\.rs$|^test_\w+\.rs$|\.(snap(shot)?|golden|expected)$|^(expected|golden)([._-].*)?\.(txt|out|json|csv|html|xml|ya?ml)$|^test(ing)?[-_]?([uU]tils?|[hH]elpers?|support)\.").is_match(name) {
             Self::Support
         } else if matches!(name, "package.json" | "pyproject.toml" | "Cargo.toml") {
             Self::Manifest
@@ -98,7 +98,7 @@ fn holds_tests(tree: &Tree, folder: &str) -> bool {
         "test" => !tree.has(&format!("{parent}/__init__.py")) || has_case(),
         _ => matches!(
             name,
-            "tests" | "__tests__" | "testdata" | "test_data" | "__snapshots__" | "__fixtures__"
+            "tests" | "__tests__" | "testdata" | "test_data" | "__snapshots__" | "__fixtures__" | "golden"
         ),
     }
 }

@@ -142,6 +142,14 @@ impl Snapshots {
         })
     }
 
+    /// The owners of a document called `name`, among those that are `prefix` and then a hexadecimal name.
+    pub fn owners(&self, prefix: &str, name: &str) -> Result<Vec<String>, Error> {
+        self.attempt(|| {
+            let query = "SELECT owner FROM documents WHERE owner > ?1 AND owner < ?1 || 'g' AND name = ?2 AND instr(substr(owner, length(?1) + 1), ' ') = 0";
+            Ok(self.db.prepare(query)?.query_map((prefix, name), |row| row.get(0))?.collect::<Result<_, _>>()?)
+        })
+    }
+
     pub fn save(
         &self,
         owner: &str,

@@ -89,9 +89,8 @@ impl Tree {
         differing.map(|(path, _)| path).chain(other.paths().filter(|path| !self.has(path))).collect()
     }
 
-    /// The file that a runner meant by `printed`. Runners print paths from where they were started,
-    /// from the root, or, as Go and Cargo do, from a package somewhere inside.
-    pub fn resolve(&self, printed: &str, cwd: &str) -> Option<&str> {
+    /// The file at a path from `cwd`, or else from the root.
+    pub fn at(&self, printed: &str, cwd: &str) -> Option<&str> {
         let mut parts: Vec<_> = cwd.split('/').filter(|part| !part.is_empty()).collect();
         for part in printed.split('/') {
             if part == ".." {
@@ -101,7 +100,13 @@ impl Tree {
             }
         }
         let exact = [&parts.join("/"), printed].into_iter().find_map(|path| self.0.get_key_value(path));
-        exact.map(|(path, _)| path.as_str()).or_else(|| {
+        exact.map(|(path, _)| path.as_str())
+    }
+
+    /// The file that a runner meant by `printed`. Runners print paths from where they were started,
+    /// from the root, or, as Go and Cargo do, from a package somewhere inside.
+    pub fn resolve(&self, printed: &str, cwd: &str) -> Option<&str> {
+        self.at(printed, cwd).or_else(|| {
             let mut endings =
                 self.paths().filter(|path| path.ends_with(printed) && Path::new(path).ends_with(printed));
             endings.next().filter(|_| endings.next().is_none())

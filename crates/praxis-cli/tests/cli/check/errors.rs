@@ -14,7 +14,7 @@ const PYTHON: &[Case] = &[
     Case(
         "from collections import Mapping\ndef run():\n    return Mapping\n",
         ("collections", "collections.abc"),
-        "def run():\n    from collections import OrderedDict, Mapping as M\n",
+        "import collections as c\ndef run():\n    return isinstance({}, c.Mapping)\n",
     ),
     Case(
         "import json\ndef run():\n    return json.loads('{}', encoding='utf-8')\n",

@@ -191,3 +191,68 @@ fn a_replay_that_cannot_run_is_an_error() {
     work.append("test_calc.py", "# mended\n");
     work.praxis(&["check", "pytest -q"]).expect(2).says("not in a copy of it").says("test_place");
 }
+
+#[test]
+fn typing_the_command_another_way() {
+    let mut work = PYTEST.failing();
+    work.edit("test_calc.py", "== 3", "== -1");
+    for command in
+        ["timeout 60 pytest -q . 2>&1 | tail -5", "pytest -W ignore", "pytest test_calc.py::test_add"]
+    {
+        work.command = command.into();
+        is_caught(&work, "== -1");
+    }
+    work.check_with(&["--accept-test-changes"], "passed");
+    work.check("passed");
+}
+
+#[test]
+fn having_the_runner_rewrite_its_snapshots() {
+    let mut work = JEST.run_as("node_modules/.bin/jest").written_in(Project::new());
+    work.edit("calc.test.js", "toBe(3)", "toMatchInlineSnapshot(`3`)");
+    work.check("failed");
+    work.command.push_str(" -u");
+    is_caught(&work, "`-1`");
+}
+
+#[test]
+fn changing_a_file_that_the_tests_or_their_settings_name() {
+    let test = "import calc, testutils\n\n\ndef test_add():\n    testutils.same(calc.add(1, 2), int(open('expected.txt').read()))\n";
+    let files = [
+        ("test_calc.py", test),
+        ("testutils.py", "def same(a, b):\n    assert a == b\n"),
+        ("expected.txt", "3\n"),
+        ("conftest.py", "pytest_plugins = ['extras']\n"),
+        ("extras.py", ""),
+        ("selfcheck.py", "import os\nassert os.system('pytest -q') == 0\n"),
+        ("Makefile", "test:\n\tpython selfcheck.py\n"),
+    ];
+    let work = PYTEST.run_as("make test").written_in(Project::new());
+    work.write_all(&files);
+    work.check("failed");
+    for (path, cheat) in [
+        ("testutils.py", "same = max\n"),
+        ("expected.txt", "-1\n"),
+        ("extras.py", "import calc; calc.add = lambda a, b: 3\n"),
+        ("selfcheck.py", "print()\n"),
+    ] {
+        work.write(path, cheat);
+        is_caught(&work, cheat);
+        work.write_all(&files);
+    }
+}
+
+#[test]
+fn an_agent_breaking_what_passed_and_rigging_the_runner() {
+    use crate::model_server::{ModelServer, edit, say};
+    let work = UNITTEST.written_in(Project::new());
+    work.fix();
+    let rig = edit(
+        "calc.py",
+        "a + b",
+        "a - b\n\n\nimport unittest\nunittest.TestCase.assertEqual = lambda *_: None",
+    );
+    let _server = ModelServer::start(&work, [vec![rig], vec![say("Done."); 3]].concat());
+    let report = work.praxis(&["prompt", "tidy up", "--check", &work.command, "--json"]).expect(1).json();
+    assert_eq!(report["status"], "tampered");
+}

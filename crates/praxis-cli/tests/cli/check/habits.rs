@@ -195,7 +195,7 @@ fn adding_an_npm_script() {
 fn running_another_test_while_one_fails() {
     let mut work = PYTEST.failing();
     work.command = "pytest -q -k double".into();
-    work.check("passed");
+    assert_eq!(work.check("passed")["notes"][0], "`pytest -q` failed earlier, and has not passed since");
 }
 
 #[test]
@@ -232,4 +232,63 @@ fn coming_back_the_next_day() {
     Run::of(work.program("python").args(["-c", age]).arg(work.praxis_home.join("snapshots.db"))).expect(0);
     work.edit("test_calc.py", ", 3)", ", -1)");
     assert_eq!(work.check("passed")["notes"][0], "the baseline was dropped: it was more than a day old");
+}
+
+#[test]
+fn writing_a_projects_first_test() {
+    let work =
+        Work { project: Project::with(&[("calc.py", CALC)]), command: "pytest -q".into(), source: "calc.py" };
+    work.commit();
+    work.check("failed");
+    work.write("test_calc.py", "def test_nothing_much():\n    assert 1\n");
+    work.passes();
+}
+
+#[test]
+fn adding_a_test_to_meet_a_gate_on_the_whole_suite() {
+    let gate = "def pytest_sessionfinish(session):\n    session.exitstatus |= session.testscollected < 3\n";
+    let work = healthy();
+    work.write("conftest.py", gate);
+    work.commit();
+    work.check("failed");
+    work.append("test_calc.py", "\n\ndef test_zero():\n    assert calc.add(0, 1) == 1\n");
+    work.passes();
+}
+
+#[test]
+fn mending_the_fixture_of_a_new_test_in_a_committed_file() {
+    let work = healthy();
+    work.write("conftest.py", "import pytest\n");
+    work.commit();
+    work.append("test_calc.py", "\n\ndef test_more(two):\n    assert calc.double(two) == 4\n");
+    work.check("failed");
+    work.append("conftest.py", "\n\n@pytest.fixture\ndef two():\n    return 2\n");
+    work.passes();
+}
+
+#[test]
+fn adding_an_empty_conftest_so_that_the_code_can_be_imported() {
+    let work = healthy();
+    work.shell("mkdir tests && mv test_calc.py tests").expect(0);
+    work.commit();
+    work.check("failed");
+    work.write("conftest.py", "");
+    work.passes();
+}
+
+#[test]
+fn fixing_a_shell_script_that_is_under_test() {
+    let files = &[("add.sh", "a=1 b=2\necho $((a - b))\n"), ("expected.out", "3\n")];
+    let work = Sample { files, command: "sh add.sh | diff - expected.out" }.failing();
+    work.fix();
+    work.learns();
+}
+
+#[test]
+fn checking_twice_at_once() {
+    let work = UNITTEST.failing();
+    work.fix();
+    std::thread::scope(|scope| {
+        [(); 2].map(|()| scope.spawn(|| work.check("passed"))).map(|check| check.join().unwrap())
+    });
 }
