@@ -1,6 +1,9 @@
 //! The `praxis` binary. It translates arguments and renders results; the `praxis` crate does the work.
 
+mod ask;
 mod check;
+mod context;
+mod exec;
 mod init;
 mod mcp;
 mod memory;
@@ -36,6 +39,9 @@ enum Command {
     Prompt(prompt::Args),
     #[command(flatten)]
     Scan(scan::Command),
+    Context(context::Args),
+    Exec(exec::Args),
+    Ask(ask::Args),
     /// Serve memory and checks to an agent over MCP, on standard input and output
     Serve,
     Trust(trust::Args),
@@ -60,6 +66,9 @@ fn run(command: Command) -> anyhow::Result<Exit> {
         Command::Memory(command) => command.run(&open()?),
         Command::Prompt(args) => args.run(&open()?),
         Command::Scan(command) => command.run(&open()?),
+        Command::Context(args) => args.run(&open()?),
+        Command::Exec(args) => args.run(&open()?),
+        Command::Ask(args) => args.run(&open()?),
         Command::Serve => mcp::serve(open()?),
         Command::Trust(args) => args.run(),
     }

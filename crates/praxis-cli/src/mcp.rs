@@ -2,6 +2,7 @@
 
 mod check;
 mod memory;
+mod repl;
 
 use std::sync::Arc;
 
@@ -24,7 +25,7 @@ use crate::output::{Exit, describe};
 pub fn serve(praxis: Praxis) -> anyhow::Result<Exit> {
     let server = Server {
         praxis: Arc::new(praxis),
-        tools: memory::tools().into_iter().chain([check::tool()]).collect(),
+        tools: memory::tools().into_iter().chain([check::tool(), repl::tool()]).collect(),
     };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let ended = runtime.block_on(async {

@@ -15,6 +15,12 @@ pub enum Error {
     OutsideProject { folder: PathBuf, root: PathBuf },
     #[error("no command was given, `check.command` is not set, and no test runner was found in the project")]
     NoCheck,
+    #[error("cannot use {name}: {problem}")]
+    Variable { name: &'static str, problem: String },
+    #[error("{0}")]
+    Repl(String),
+    #[error(transparent)]
+    Context(#[from] praxis_context::Error),
     #[error(transparent)]
     Agent(#[from] praxis_agent::Error),
     #[error(transparent)]

@@ -2,16 +2,21 @@
 //! to it, and wires the other crates together.
 
 pub mod agent;
+pub mod ask;
 pub mod check;
+pub mod context;
+mod dotenv;
 mod error;
 pub mod memory;
 mod mlflow;
 mod project;
+pub mod repl;
 pub mod scan;
 mod self_test;
 mod settings;
 mod spelling;
 mod trust;
+mod variables;
 
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -33,6 +38,7 @@ pub struct Praxis {
     notices: Vec<String>,
     memory: OnceLock<praxis_memory::Memory>,
     sandbox: OnceLock<Sandbox>,
+    sessions: repl::Sessions,
 }
 
 impl Praxis {
@@ -45,7 +51,15 @@ impl Praxis {
     pub fn of(project: Project) -> Result<Self, Error> {
         let trust = Trust::of(&project)?;
         let (settings, notices) = Settings::load(&project, &trust)?;
-        Ok(Self { project, trust, settings, notices, memory: OnceLock::new(), sandbox: OnceLock::new() })
+        Ok(Self {
+            project,
+            trust,
+            settings,
+            notices,
+            memory: OnceLock::new(),
+            sandbox: OnceLock::new(),
+            sessions: repl::Sessions::default(),
+        })
     }
 
     /// Where the project and the user's Praxis folder are.

@@ -13,6 +13,9 @@ pub struct Settings {
     /// The limits on the agent.
     #[serde(deserialize_with = "section")]
     pub agent: praxis_agent::Settings,
+    /// The limits on a question about documents.
+    #[serde(deserialize_with = "section")]
+    pub ask: praxis_agent::ask::Settings,
     /// Running and judging checks.
     #[serde(deserialize_with = "section")]
     pub check: praxis_check::Settings,
@@ -22,6 +25,9 @@ pub struct Settings {
     /// Scanning code and dependencies.
     #[serde(deserialize_with = "section")]
     pub scan: praxis_scan::Settings,
+    /// The limits on code in a REPL, and on searches.
+    #[serde(deserialize_with = "section")]
+    pub repl: praxis_agent::repl::Settings,
     /// What commands may do.
     #[serde(deserialize_with = "section")]
     pub sandbox: praxis_sandbox::Settings,
@@ -67,7 +73,7 @@ impl Settings {
     fn needs_trust(&self) -> Vec<String> {
         let memory = self.memory.needs_trust().into_iter();
         let memory = memory.map(|key| format!("memory.{}", key.trim_start_matches("memory.")));
-        ["sandbox", "agent", "check.command", "scan.osv_url", "scan.advisories"]
+        ["sandbox", "agent", "ask", "repl", "check.command", "scan.osv_url", "scan.advisories"]
             .map(String::from)
             .into_iter()
             .chain(memory)

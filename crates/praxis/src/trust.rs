@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
+use crate::dotenv::Dotenv;
 use crate::{Error, Project, read_optional};
 
 /// The files in a project's `.praxis/` that can run a command, name a host or widen a permission.
@@ -34,16 +35,18 @@ impl Trust {
     /// Reads the project's settings files and the user's approvals.
     pub fn of(project: &Project) -> Result<Self, Error> {
         let mut trust = Self { files: Vec::new(), project: project.clone() };
-        let Some(folder) = project.settings_folder() else { return Ok(trust) };
         // An unreadable record approves nothing.
         let approved: BTreeMap<PathBuf, String> = read_optional(&trust.record())?
             .and_then(|text| serde_json::from_str(&text).ok())
             .unwrap_or_default();
-        for path in FILES.map(|name| folder.join(name)) {
-            if let Some(text) = read_optional(&path)? {
-                let trusted = approved.get(&path) == Some(&digest(&text));
-                trust.files.push(ProjectFile { path, text, trusted });
-            }
+        let mut texts = Vec::new();
+        for path in project.settings_folder().iter().flat_map(|folder| FILES.map(|name| folder.join(name))) {
+            texts.extend(read_optional(&path)?.map(|text| (text, path)));
+        }
+        texts.extend(Dotenv::of(project).map(|dotenv| (dotenv.approvable(), dotenv.path)));
+        for (text, path) in texts {
+            let trusted = approved.get(&path) == Some(&digest(&text));
+            trust.files.push(ProjectFile { path, text, trusted });
         }
         Ok(trust)
     }
