@@ -11,14 +11,8 @@ use memchr::memchr;
 use crate::reader::{Reader, length};
 use crate::{Document, Error};
 
-/// Small enough to stay in a core's cache between being read and being searched.
-const BLOCK_BYTES: usize = 256 << 10;
-
-/// Read beyond a block in the hope of finishing its last line.
-const SLACK_BYTES: usize = 2 << 10;
-
-/// A longer block is mapped, so that a file of one line needs no heap.
-const MAX_COPIED_BYTES: usize = 16 << 20;
+/// Each is mapped on its own, so that little of a large file is resident at once.
+const BLOCK_BYTES: usize = 8 << 20;
 
 /// The lines that start within one stretch of a document.
 pub(crate) struct Block<'a> {
@@ -39,10 +33,10 @@ pub(crate) fn scan<T: Send>(
     let is_small = matches!(documents, [only] if only.size()? <= BLOCK_BYTES as u64);
     let threads = if is_small { 1 } else { thread::available_parallelism().map_or(1, NonZero::get) };
     let work = |visit: &mut dyn FnMut(Block) -> ControlFlow<T, T>| {
-        let (mut results, mut buffer) = (Vec::new(), vec![0; BLOCK_BYTES + SLACK_BYTES]);
+        let mut results = Vec::new();
         while let Some(stretch) = { lock().next()? } {
             let name = documents[stretch.document].name();
-            let Some(flow) = stretch.read(&mut buffer, visit).map_err(Error::reading(name))? else {
+            let Some(flow) = stretch.read(visit).map_err(Error::reading(name))? else {
                 continue;
             };
             if flow.is_break() {
@@ -98,23 +92,15 @@ struct Stretch {
 
 impl Stretch {
     /// Visits the lines that start here, if any does.
-    fn read<T>(&self, buffer: &mut [u8], visit: &mut dyn FnMut(Block) -> T) -> io::Result<Option<T>> {
+    fn read<T>(&self, visit: &mut dyn FnMut(Block) -> T) -> io::Result<Option<T>> {
         // The byte before the stretch tells whether a line starts at its first.
         let from = self.offset.saturating_sub(1);
-        let bytes = self.reader.fill(buffer, from)?;
-        let last = (length(&(from..self.offset)) + BLOCK_BYTES - 1).min(bytes.len());
-        let start = if self.offset == 0 { Some(0) } else { memchr(b'\n', &bytes[..last]).map(|at| at + 1) };
-        let Some(start) = start.filter(|start| *start < bytes.len()) else { return Ok(None) };
-
-        let (offset, read_to) = (from + start as u64, from + bytes.len() as u64);
-        let mut visit = |bytes: &[u8]| Some(visit(Block { document: self.document, offset, bytes }));
-        Ok(match memchr(b'\n', &bytes[last..]) {
-            Some(newline) => visit(&bytes[start..=last + newline]),
-            None if read_to == self.reader.len => visit(&bytes[start..]),
-            None => match offset..self.reader.line_end(read_to)? {
-                range if length(&range) > MAX_COPIED_BYTES => visit(&self.reader.map(range)?),
-                range => visit(&self.reader.bytes(range)?),
-            },
+        self.reader.with_rest(from, |rest| {
+            let last = (length(&(from..self.offset)) + BLOCK_BYTES - 1).min(rest.len());
+            let start = if self.offset == 0 { 0 } else { memchr(b'\n', &rest[..last])? + 1 };
+            let end = memchr(b'\n', &rest[last..]).map_or(rest.len(), |newline| last + newline + 1);
+            let (offset, bytes) = (from + start as u64, &rest[start..end]);
+            (!bytes.is_empty()).then(|| visit(Block { document: self.document, offset, bytes }))
         })
     }
 }

@@ -13,6 +13,7 @@ mod document;
 mod documents;
 mod error;
 mod excerpt;
+mod mapping;
 mod pattern;
 mod reader;
 mod search;

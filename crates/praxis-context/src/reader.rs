@@ -1,4 +1,4 @@
-//! Reads at offsets. Unlike a memory map, that survives the file being truncated, and is no slower.
+//! Reads a document at offsets.
 
 use std::fs::File;
 use std::io::{self, ErrorKind};
@@ -6,9 +6,11 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
-use memmap2::{Mmap, MmapOptions};
+use crate::mapping;
 
 const BOM: &[u8] = b"\xef\xbb\xbf";
+/// Up to here, copying is quicker than mapping.
+const MAX_COPIED_BYTES: u64 = 1 << 20;
 const STEP_BYTES: usize = 64 << 10;
 
 /// An open document. Offsets start after its byte order mark.
@@ -27,7 +29,7 @@ impl Reader {
     }
 
     /// Fills `buffer` from `offset`, or as much of it as the document still has.
-    pub fn fill<'a>(&self, buffer: &'a mut [u8], offset: u64) -> io::Result<&'a [u8]> {
+    fn fill<'a>(&self, buffer: &'a mut [u8], offset: u64) -> io::Result<&'a [u8]> {
         let wanted = buffer.len().min(length(&(offset..self.len)));
         let mut filled = 0;
         while filled < wanted {
@@ -48,16 +50,23 @@ impl Reader {
         Ok(bytes)
     }
 
-    /// For a line too long to copy.
-    #[expect(unsafe_code, reason = "a memory map has no safe interface")]
-    pub fn map(&self, range: Range<u64>) -> io::Result<Mmap> {
-        let end = range.end.min(self.file.metadata()?.len().saturating_sub(self.skipped));
-        let mut options = MmapOptions::new();
-        // SAFETY: the bytes are only searched, and every index into them is checked. If another process
-        // truncates the file during that search, the kernel ends this one.
-        unsafe {
-            options.offset(self.skipped + range.start).len(length(&(range.start..end))).map(&*self.file)
+    /// What `read` makes of all from `offset` on. It is called again if the file shrinks meanwhile.
+    pub fn with_rest<T>(&self, offset: u64, mut read: impl FnMut(&[u8]) -> T) -> io::Result<T> {
+        let (start, mut end) = (self.skipped + offset, self.skipped + self.len);
+        while end.saturating_sub(start) > MAX_COPIED_BYTES {
+            let mapped = end.min(self.file.metadata()?.len());
+            if mapped <= start {
+                return Ok(read(&[]));
+            }
+            if let Some(result) = mapping::with(&self.file, start..mapped, &mut read)? {
+                return Ok(result);
+            }
+            end = self.file.metadata()?.len();
+            if end >= mapped {
+                return Err(io::Error::other("a part of it vanished during the search; try again"));
+            }
         }
+        Ok(read(&self.bytes(offset..end.saturating_sub(self.skipped))?))
     }
 
     /// The first place from `offset` on that `find` picks in a piece of the document; else its end.
@@ -85,11 +94,6 @@ impl Reader {
             end = start;
         }
         Ok(0)
-    }
-
-    /// Where the line that holds `offset` ends, after its newline.
-    pub fn line_end(&self, offset: u64) -> io::Result<u64> {
-        self.seek(offset, |piece| Some(memchr::memchr(b'\n', piece)? + 1))
     }
 }
 

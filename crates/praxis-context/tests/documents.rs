@@ -68,11 +68,11 @@ proptest! {
 
 #[test]
 fn lines_are_whole_wherever_a_block_ends() {
-    for width in [(256 << 10) - 1, 256 << 10, (256 << 10) + 1, 300_000, 700_001, 4096] {
+    for width in [(8 << 20) - 1, 8 << 20, (8 << 20) + 1, 300_001] {
         let line = format!("<{}>\n", "x".repeat(width - 3));
-        let documents = text(line.repeat(1_500_000 / width));
+        let documents = text(line.repeat(17_000_000 / width));
         let found = documents.grep(&pattern(">$"), ALL).unwrap().matches;
-        assert_eq!(found.len(), 1_500_000 / width);
+        assert_eq!(found.len(), 17_000_000 / width);
         for (number, found) in (1..).zip(found) {
             assert_eq!((found.line_number, found.end_char), (number, number * width as u64 - 1));
         }
@@ -81,7 +81,7 @@ fn lines_are_whole_wherever_a_block_ends() {
 }
 
 #[test]
-fn a_line_too_long_to_copy_is_searched() {
+fn a_line_of_several_blocks_is_searched() {
     let documents = text("x".repeat(17 << 20) + "needle");
     assert_eq!(documents.grep(&pattern("needle"), ALL).unwrap().matches[0].start_byte, 17 << 20);
 }
