@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Tries the container back end with rootless Podman.  usage: containers.sh PRAXIS [RUNTIME]
-# Run it as an ordinary user. It needs no registry: the image is made from the system's Python.
+# Run it as an ordinary user, who for gVisor needs subordinate ids.
+# It needs no registry: the image is made from the system's Python.
 set -uo pipefail
 praxis=$(realpath "$1")
 scratch=$(mktemp -d)
@@ -38,7 +39,7 @@ expect FileNotFoundError -c "open('$PWD/other.txt')"
 expect Read-only -c 'open(ctx.path, "a")'
 expect "['lo']" -c 'import socket; [name for _, name in socket.if_nameindex()]'
 expect $'CapEff:\t0000000000000000' -c 'print(open("/proc/self/status").read())'
-expect 'out of memory' -c 'bytearray(1 << 29)'
+expect 'out of memory' -c 'len(bytearray(1 << 29))'
 expect 'timed out' --timeout 0.5 -c 'sum(range(10**11))'
 [ -z "$(podman ps --all --quiet)" ] && echo 'ok: no container is left' || failures=1
 exit $failures

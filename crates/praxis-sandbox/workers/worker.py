@@ -198,6 +198,10 @@ def serve() -> None:
         channel.send(end, detail)
 
 
+if address_space := int(posix.environ.get(b"PRAXIS_ADDRESS_SPACE", 0)):
+    import resource
+
+    resource.setrlimit(resource.RLIMIT_AS, (address_space, address_space))
 sys.path[:] = sys.argv[1:] or sys.path
 del sys.argv[1:]
 this_module = sys.modules["__main__"]

@@ -15,6 +15,9 @@ use crate::{Error, paths};
 
 const GVISOR: &str = "runsc";
 
+/// Address space for the interpreter's own code.
+const LIBRARY_BYTES: u64 = 128 << 20;
+
 const ISOLATION: &[&str] = &[
     "--rm",
     "--interactive",
@@ -81,8 +84,14 @@ impl Container {
         let run = launch.program.args(["run", "--name", &name]).args(ISOLATION).args(self.limits(spec));
         run.args(runtime.map(|name| format!("--runtime={name}")));
         if is_podman && is_rootless && runtime == Some(GVISOR) {
-            // It would try to make control groups that only root may.
-            run.arg("--runtime-flag=ignore-cgroups");
+            // Only root can give it control groups, or a network stack of its own.
+            let network = if self.network { "host" } else { "none" };
+            run.args(["--runtime-flag=ignore-cgroups", &format!("--runtime-flag=network={network}")]);
+            // It ignores the limit on the heap too, and Podman cannot set the one on address space.
+            run.arg(format!(
+                "--env=PRAXIS_ADDRESS_SPACE={}",
+                spec.memory_bytes.saturating_add(LIBRARY_BYTES)
+            ));
         }
         run.args(VARIABLES.map(|(name, value)| format!("--env={name}={value}")));
         // Where the engine is rootless, the container's root is already the user.
