@@ -8,6 +8,7 @@ types:
 
 sources:
   - "django.Request.{GET,POST,COOKIES,META,FILES,headers,body,query_params,path,path_info,get_full_path}"
+  - "*.{cleaned_data,validated_data}"
 json_sources: [django.Request.data]
 route_values: ["django.Request.{path,path_info}"]
 

@@ -3,18 +3,22 @@ types:
   "{psycopg,psycopg2,pymysql,MySQLdb,mysql.connector,pyodbc,cx_Oracle,oracledb,pymssql,duckdb,aiosqlite,aiomysql,aiopg,asyncpg}.{connect,create_pool}": database
   "sqlalchemy.{create_engine,orm.Session,ext.asyncio.AsyncSession,ext.asyncio.create_async_engine}": database
   "sqlalchemy.{sql,sql.expression}": sqlalchemy
-  "{requests.Session,requests.session,httpx.Client,httpx.AsyncClient,aiohttp.ClientSession,urllib3.PoolManager,httpx}": requests
+  "{requests.Session,requests.session,requests.Client,requests.AsyncClient,aiohttp.ClientSession,urllib3.PoolManager,httpx}": requests
   "Cryptodome": Crypto
   "{jose.jwt,authlib.jose.jwt}": jwt
   "jinja2.{Markup,utils.Markup}": markupsafe.Markup
   "cryptography.hazmat.{primitives.ciphers,decrepit.ciphers}": ciphers
 
+sources: ["{wtforms,wtforms.fields}.{StringField,TextAreaField,SearchField,HiddenField,URLField,PasswordField}.data"]
+
 sinks:
+  - {rule: sql-injection, call: "*.text", args: [0], receiver: [db], untraced: built}
   - {rule: sql-injection, call: "{sqlalchemy.text,sqlalchemy.literal_column,sqlmodel.text,peewee.SQL,psycopg2.sql.SQL,psycopg.sql.SQL,pandas.read_sql,pandas.read_sql_query,duckdb.sql}", args: [0, text, sql], untraced: built}
   - {rule: command-injection, call: "{*.exec_command,pexpect.spawn,pexpect.run,invoke.run}", args: [0, command], untraced: built}
   - {rule: code-injection, call: "{pandas.eval,numexpr.evaluate,sympy.sympify}", args: [0]}
-  - {rule: unsafe-deserialization, call: "yaml.{load,load_all}", args: [0, stream], unless: {"1|Loader": [SafeLoader, CSafeLoader, BaseLoader, CBaseLoader]}, untraced: always, fix: {call: yaml.safe_load, keep: 1}}
-  - {rule: unsafe-deserialization, call: "yaml.{unsafe_load,full_load,unsafe_load_all}", args: [0, stream], untraced: always, fix: {call: yaml.safe_load}}
+  - {rule: unsafe-deserialization, call: yaml.load, args: [0, stream], unless: {"1|Loader": [SafeLoader, CSafeLoader, BaseLoader, CBaseLoader]}, untraced: always, fix: {call: yaml.safe_load, keep: 1}}
+  - {rule: unsafe-deserialization, call: yaml.load_all, args: [0, stream], unless: {"1|Loader": [SafeLoader, CSafeLoader, BaseLoader, CBaseLoader]}, untraced: always, fix: {call: yaml.safe_load_all, keep: 1}}
+  - {rule: unsafe-deserialization, call: "yaml.{unsafe_load,full_load}", args: [0, stream], untraced: always, fix: {call: yaml.safe_load}}
   - {rule: unsafe-deserialization, call: "{dill.load,dill.loads,cloudpickle.load,cloudpickle.loads,jsonpickle.decode,jsonpickle.loads}", args: [0], untraced: always}
   - {rule: unsafe-deserialization, call: "{joblib.load,pandas.read_pickle,torch.load}", args: [0], unless: {weights_only: [true]}}
   - {rule: unsafe-deserialization, call: numpy.load, args: [0], when: {allow_pickle: [true]}}

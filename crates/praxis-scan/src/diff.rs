@@ -11,6 +11,8 @@ use crate::{Error, Finding};
 pub struct ChangedLines {
     /// None for a file that is new as a whole.
     files: HashMap<String, Option<BTreeSet<usize>>>,
+    /// The lines that come straight after deleted ones.
+    gaps: HashMap<String, BTreeSet<usize>>,
 }
 
 impl ChangedLines {
@@ -48,9 +50,12 @@ impl ChangedLines {
     pub(crate) fn add_patch(&mut self, file: &str, patch: &str) {
         let (mut added, mut number) = (BTreeSet::new(), 0usize);
         for line in patch.lines() {
-            if let Some(header) = pattern!(r"^@@ -\S+ \+([0-9]+)").captures(line) {
-                number = header[1].parse().unwrap_or_default();
-            } else if !line.starts_with(['-', '\\']) {
+            if let Some(header) = pattern!(r"^@@ -\S+ \+([0-9]+)(,0)?").captures(line) {
+                // A hunk with no lines of its own is numbered by the line above it.
+                number = header[1].parse().unwrap_or(0usize).saturating_add(header.get(2).is_some().into());
+            } else if line.starts_with('-') {
+                self.gaps.entry(file.to_owned()).or_default().insert(number);
+            } else if !line.starts_with('\\') {
                 added.extend(line.starts_with('+').then_some(number));
                 number = number.saturating_add(1);
             }
@@ -63,9 +68,16 @@ impl ChangedLines {
         self.files.insert(file.to_owned(), None);
     }
 
-    /// Whether the change added a line of the finding, or of the path that leads to it.
+    /// Whether the change added a line of the finding, or of the path that leads to it, or deleted
+    /// one on the way, which may have been a guard.
     pub fn touches(&self, finding: &Finding) -> bool {
-        self.files.get(&finding.key).is_some_and(Option::is_none) || self.anchor(finding).is_some()
+        let entered = finding.path.iter().rfind(|step| step.key == finding.key && step.line < finding.line);
+        let lost_a_line = entered
+            .zip(self.gaps.get(&finding.key))
+            .is_some_and(|(step, gaps)| gaps.range(step.line + 1..=finding.line).next().is_some());
+        lost_a_line
+            || self.files.get(&finding.key).is_some_and(Option::is_none)
+            || self.anchor(finding).is_some()
     }
 
     /// The added line that stands best for a finding: its own, or else the last on its path.

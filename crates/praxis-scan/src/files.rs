@@ -5,8 +5,8 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use ignore::WalkBuilder;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use ignore::{WalkBuilder, WalkState};
 use praxis_secrets::{MARKER_PREFIX, Secret};
 
 use crate::{Error, Problem};
@@ -14,7 +14,10 @@ use crate::{Error, Problem};
 const LARGEST_FILE: u64 = 32 << 20;
 /// A file is binary if a zero byte is this near its start.
 const SNIFFED_BYTES: u64 = 8 << 10;
-const NEVER_ENTERED: [&str; 9] = [
+/// Looking into every folder for the mark of a virtualenv or a build would cost a tenth of a scan.
+const DEEPEST_ENVIRONMENT: usize = 3;
+const NEVER_ENTERED: [&str; 10] = [
+    "site-packages",
     ".git",
     ".hg",
     "node_modules",
@@ -101,13 +104,19 @@ impl<'a> Files<'a> {
                     let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
                     let is_foreign = || {
                         NEVER_ENTERED.iter().any(|name| entry.file_name() == *name)
-                            || ["pyvenv.cfg", "CACHEDIR.TAG"]
-                                .iter()
-                                .any(|mark| entry.path().join(mark).exists())
+                            || (entry.depth() <= DEEPEST_ENVIRONMENT
+                                && ["pyvenv.cfg", "CACHEDIR.TAG"]
+                                    .iter()
+                                    .any(|mark| entry.path().join(mark).exists()))
                     };
                     !((is_folder && is_foreign()) || excluded.matched(entry.path(), is_folder).is_ignore())
                 });
-            for entry in walk.build() {
+            let (found, entries) = std::sync::mpsc::channel();
+            walk.build_parallel().run(|| {
+                let found = found.clone();
+                Box::new(move |entry| found.send(entry).map_or(WalkState::Quit, |()| WalkState::Continue))
+            });
+            for entry in entries.try_iter() {
                 match entry {
                     Ok(entry) if entry.file_type().is_some_and(|kind| kind.is_file()) => {
                         targets.push(Target {

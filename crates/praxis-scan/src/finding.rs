@@ -46,7 +46,7 @@ pub struct Finding {
     pub snippet: String,
     /// How the harmful value gets here, from its source on.
     pub path: Vec<Step>,
-    /// Names it across scans, wherever its line moves.
+    /// Names it across scans, wherever its line moves. It becomes another finding if it gets worse.
     pub fingerprint: String,
     /// For a credential, what can safely be shown of it.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -207,7 +207,7 @@ impl From<Draft<'_>> for Finding {
             confidence,
             snippet,
             path: steps.collect(),
-            fingerprint: fingerprint(&[about.id, &file.key, &code]),
+            fingerprint: fingerprint(&[about.id, severity.name(), &file.key, &code]),
             matched_text: note.map(|_| file.masked(span.clone())),
             package: None,
             known_fix: None,

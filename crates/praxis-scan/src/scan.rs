@@ -83,7 +83,8 @@ impl Scanner<'_> {
             );
             drafts.extend(others.iter().flat_map(|file| secrets::find(file, None)));
             self.finish(drafts, &mut report);
-            sources.into_par_iter().for_each(drop);
+            // Nobody has to wait for the trees to be freed.
+            rayon::spawn(move || drop(sources));
         });
         Ok(report)
     }

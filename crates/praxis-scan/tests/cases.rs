@@ -97,7 +97,9 @@ fn mechanical_fixes_change_only_what_is_wrong() {
         assert!(fixed.contains(after), "{fixed}");
         assert!(review(&[("a.py", &fixed)]).findings.is_empty(), "{fixed}");
     }
-    for no_parameter_fits in ["f\"SELECT * FROM {a}\"", "f\"SELECT * FROM t WHERE a LIKE '%{a}%'\""] {
+    for no_parameter_fits in
+        ["f\"SELECT {a}\"", "f\"SELECT * FROM {a}\"", "f\"SELECT * FROM t WHERE a LIKE '%{a}%'\""]
+    {
         let code = format!("import sqlite3\ndef f(c, a):\n    c.execute({no_parameter_fits})\n");
         assert_eq!(review(&[("a.py", &code)]).findings[0].fixed(&code), None);
     }

@@ -250,3 +250,17 @@ fn figures_go_to_mlflow_only_where_the_user_points() {
     project.praxis(&["audit", "--mlflow-experiment", "a & b"]).expect(1);
     assert_eq!(services.state(&json!({}))["metrics"]["security_audit.critical_count"], 1.0);
 }
+
+#[test]
+fn a_finding_is_new_when_its_guard_is_deleted_or_its_source_gets_worse() {
+    let guarded = APP.replace("    os.system", "    assert host.isalnum()\n    os.system");
+    let project = Project::with(&[("app.py", &guarded)]);
+    project.commit();
+    project.write("app.py", APP);
+    project.praxis(&["audit", "--diff", "main"]).expect(1);
+
+    project.edit("app.py", "request.args", "os.environ");
+    project.praxis(&["dismiss", "app.py:11", "--reason", "set by us"]).expect(0);
+    project.write("app.py", APP);
+    project.praxis(&["audit"]).expect(1);
+}

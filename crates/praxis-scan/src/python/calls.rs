@@ -93,7 +93,20 @@ impl<'a> Flow<'a> {
         }
         let receiver = self.eval(&method.value);
         let call = self.arguments(node, Some(receiver));
+        // `request.args.get("page", type=int)`
+        let is_number = || {
+            call.get(None, "type")
+                .is_some_and(|kind| matches!(kind.value.external(), Some("int" | "float" | "bool")))
+        };
         let value = match receiver.shape {
+            _ if name == "get"
+                && (is_number()
+                    || self.is_validated(&method.value, call.positional().next().and_then(Value::text))) =>
+            {
+                Value::HARMLESS
+            }
+            // A queued task runs with the arguments that it is given.
+            Shape::Function(_) if name == "delay" => self.apply(receiver, &call),
             Shape::Object(id) if matches!(self.heap.get(id).kind, Kind::Sequence | Kind::Mapping) => {
                 self.container_method(id, receiver, name, &call)
             }
@@ -305,6 +318,9 @@ impl<'a> Flow<'a> {
             return self.unknown_result(Value::OPAQUE, values());
         }
         self.heap.merge(frame.returns.began, &frame.returns.paths);
+        if is_tainted {
+            self.trust_checked(function, arguments, frame.scope);
+        }
         match (frame.yielded, frame.returns.value) {
             (Some(element), _) if function.code.has_decorator("contextmanager") => element,
             (Some(element), _) => self.sequence_of(element),

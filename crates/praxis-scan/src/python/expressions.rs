@@ -27,6 +27,9 @@ impl<'a> Flow<'a> {
                     .unwrap_or_else(|| self.attribute(owner, attribute.attr.as_str(), attribute.range));
                 self.labelled(value, attribute.attr.as_str(), expr)
             }
+            Expr::Subscript(entry) if self.is_validated(&entry.value, literal(&entry.slice)) => {
+                Value::HARMLESS
+            }
             Expr::Subscript(subscript) => {
                 let recorded = if self.has_taint { self.recorded(expr) } else { None };
                 let value = recorded.unwrap_or_else(|| self.get_item(subscript));

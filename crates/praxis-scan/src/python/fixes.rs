@@ -10,7 +10,12 @@ use crate::model::{Repair, Sink};
 
 /// `argument` is the harmful one.
 pub fn for_call(module: &Module, sink: &Sink, call: &ast::ExprCall, argument: Option<&Expr>) -> Vec<Edit> {
+    let file = &module.source.file;
+    let line = &file.text[file.line_around(call.start().into())];
     let edits = match (&sink.fix, sink.rule, argument) {
+        // An expression that is put together is no literal, and a password needs more than a longer hash.
+        (_, Rule::CodeInjection, Some(Expr::BinOp(_) | Expr::FString(_))) => None,
+        (_, Rule::WeakHash, _) if pattern!(r"(?i-u)passw|pwd|pw_|avatar|email|==|!=").is_match(line) => None,
         (Some(repair), ..) => Some(repaired(module, repair, call)),
         (None, Rule::SqlInjection, Some(query))
             if call.arguments.len() == 1 && module.text(&*call.func).ends_with(".execute") =>
@@ -94,7 +99,8 @@ fn parameterised(module: &Module, query: &Expr) -> Option<Vec<Edit>> {
         }
     }
     let comma = if values.len() == 1 { "," } else { "" };
-    (!in_quotes).then(|| {
+    let takes_parameters = pattern!(r"(?i-u)^\s*(select|insert|update|delete)\s").is_match(&text);
+    (takes_parameters && !in_quotes).then(|| {
         vec![edit(
             query.range(),
             format!("{}, ({}{comma})", serde_json::Value::from(text), values.join(", ")),

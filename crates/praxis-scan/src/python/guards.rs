@@ -3,9 +3,11 @@
 use ruff_python_ast::{self as ast, BoolOp, CmpOp, Expr, UnaryOp};
 
 use super::Kinds;
+use super::calls::{Argument, Place};
 use super::flow::Flow;
+use super::heap::{Id, Kind};
 use super::taint::Step;
-use super::value::{Shape, Value, last_name, literal};
+use super::value::{Code, Function, Member, Shape, Value, last_name, literal};
 use crate::Rule;
 
 impl<'a> Flow<'a> {
@@ -64,6 +66,14 @@ impl<'a> Flow<'a> {
             (CmpOp::Is | CmpOp::IsNot, _) if right.is_none_literal_expr() && !holds => {
                 _ = self.assuming(left, true);
             }
+            (CmpOp::In | CmpOp::NotIn, None)
+                if holds
+                    && let Expr::Attribute(parents) = right
+                    && parents.attr.as_str() == "parents"
+                    && !self.peek(&parents.value).taint.kinds().meets(Kinds::DOTS) =>
+            {
+                self.trust(&parents.value, Rule::PathTraversal.into())
+            }
             (CmpOp::In | CmpOp::NotIn, Some(part)) if !holds => {
                 let inner = right
                     .as_subscript_expr()
@@ -112,7 +122,7 @@ impl<'a> Flow<'a> {
             },
             ("startswith" | "is_relative_to", Some(text), [start]) if self.has_taint => {
                 let is_resolved = !self.peek(text).taint.kinds().meets(Kinds::DOTS);
-                let names_host = self.peek(start).outline().is_none_or(|start| start.matches('/').count() > 2 || start.starts_with('/'));
+                let names_host = self.peek(start).outline().is_none_or(|start| start.matches('/').count() > 2 || (start.starts_with('/') && start.len() > 1));
                 let kinds = [(is_resolved, Rule::PathTraversal.into()), (names_host, Kinds::ADDRESS)];
                 kinds.into_iter().filter(|(holds, _)| *holds).for_each(|(_, kinds)| self.trust_origin(text, kinds, 2));
             }
@@ -135,6 +145,41 @@ impl<'a> Flow<'a> {
         if !truth && self.has_taint {
             self.trust(variable, Kinds::ALL);
         }
+    }
+
+    /// A function that returns only for harmless values vouches for what it was given. `scope` holds
+    /// its variables as they were when it returned.
+    pub fn trust_checked(&mut self, function: &Function<'a>, arguments: &[Argument<'a>], scope: Id) {
+        let Code::Def(def) = function.code else { return };
+        let text = self.program.modules[function.module].text(def);
+        let parameters = def
+            .parameters
+            .args
+            .iter()
+            .skip(function.receiver.is_some().into())
+            .map(|parameter| parameter.name().as_str());
+        for (name, argument) in
+            parameters.zip(arguments).filter(|(_, argument)| argument.place == Place::Positional)
+        {
+            let left = self.heap.get(scope).fields.get(name).map_or(Kinds::ALL, |value| value.taint.kinds());
+            let ruled_out = argument.value.taint.kinds() & !left;
+            if let Some(node) =
+                argument.node.filter(|_| ruled_out != Kinds::NONE && !text.contains(&format!("{name} =")))
+            {
+                self.trust(node, ruled_out);
+            }
+        }
+    }
+
+    /// Whether `data[key]` is a field of a form or a serializer whose type leaves no room for an attack.
+    pub fn is_validated(&mut self, data: &'a Expr, key: Option<&str>) -> bool {
+        let form = data
+            .as_attribute_expr()
+            .filter(|data| matches!(data.attr.as_str(), "cleaned_data" | "validated_data"));
+        let Some(Shape::Object(id)) = form.map(|form| self.peek(&form.value).shape) else { return false };
+        let Kind::Instance(class) = self.heap.get(id).kind else { return false };
+        let field = key.and_then(|key| self.find_member(class, 0, key));
+        matches!(field, Some((_, Member::Constant(field))) if pattern!(r"Integer|Float|Decimal|Boolean|Choice|Date|Time|UUID|Slug|Related|IPAddress|Regex").is_match(last_name(field)))
     }
 
     /// Makes the variable, attribute or entry that `expr` reads harmless for `kinds`.

@@ -6,11 +6,17 @@ use ruff_text_size::{Ranged, TextRange};
 
 use super::Kinds;
 use super::flow::Flow;
+use super::module::Symbol;
 use super::value::{Code, Function, Shape, Value, last_name, literal};
 use crate::finding::Confidence;
 use crate::{Rule, Severity};
 
 const VERBS: [&str; 7] = ["get", "post", "put", "patch", "delete", "head", "options"];
+
+const ACTIONS: [&str; 7] =
+    ["list", "create", "retrieve", "update", "partial_update", "destroy", "on_message"];
+/// Annotations that leave no room for an attack.
+const NARROW_TYPE: &str = r"^(\w+\[)?(\w+\.)?(int|float|bool|UUID4?|Decimal|date|datetime|Literal|conint|PositiveInt)\b|pattern=|regex=";
 
 /// What is known about the route that the current function serves.
 #[derive(Clone, Copy)]
@@ -88,7 +94,11 @@ impl<'a> Flow<'a> {
                 .find(|name| *name != "self"),
         );
         let (paths, is_view) = match function.class {
-            Some(class) if VERBS.contains(&name) || name == "on_message" => {
+            Some(class)
+                if VERBS.contains(&name)
+                    || ACTIONS.contains(&name)
+                    || function.code.has_decorator("action") =>
+            {
                 let is_view = self
                     .lineage(class)
                     .1
@@ -107,7 +117,7 @@ impl<'a> Flow<'a> {
                 (
                     paths,
                     (first == Some("request") && (!paths.is_empty() || in_views()))
-                        || (!paths.is_empty() && self.uses("flask")),
+                        || (!paths.is_empty() && !self.uses("django")),
                 )
             }
         };
@@ -130,11 +140,14 @@ impl<'a> Flow<'a> {
             let text = self.module().text(def);
             let methods =
                 keyword("methods").unwrap_or(if mounting.decorator.is_some() { verb } else { text });
-            let signature = self.module().text(TextRange::new(def.start(), def.parameters.end())).replacen(
-                def.name.as_str(),
-                "",
-                1,
-            );
+            // A decorator above the route's own wraps a function that has already been registered.
+            let signature = self
+                .module()
+                .text(TextRange::new(
+                    mounting.decorator.map_or(def.start(), Ranged::end),
+                    def.parameters.end(),
+                ))
+                .replacen(def.name.as_str(), "", 1);
             let guard = pattern!(
                 r"(?i-u)@[\w.]*(login|auth|permission|admin|role|staff|jwt|token|protected|superuser|passes_test|require_?(user|api|scope))|(Depends|Security)\([\w.]*(user|auth|admin|token|key|permission|role|verify)|Current\w*User"
             );
@@ -179,19 +192,35 @@ impl<'a> Flow<'a> {
         let Some(mounting) = mounting.filter(|_| !is_request && !parameter.is_variadic()) else {
             return value;
         };
-        let annotation = parameter.annotation().map_or("", |annotation| self.module().text(annotation));
+        let aliased = |annotation| {
+            if let Some(Symbol::Value(alias)) = self.module().symbols.get(last_name(annotation)) {
+                *alias
+            } else {
+                annotation
+            }
+        };
+        let annotation =
+            parameter.annotation().map_or("", |annotation| self.module().text(aliased(annotation)));
         let is_input = if self.uses("fastapi") {
             let default = parameter.default().map_or("", last_name);
             let is_injected = matches!(default, "Depends" | "Security")
                 || pattern!(r"Depends\(|Security\(|Dep$|^Current|Session|Response|BackgroundTasks")
                     .is_match(annotation);
             let is_choice = matches!(value.shape, Shape::Object(id) if matches!(self.heap.get(id).kind, super::heap::Kind::Instance(class) if class.def.bases().iter().any(|base| last_name(base).ends_with("Enum"))));
-            if is_choice || pattern!(r"^(\w+\[)?(\w+\.)?(int|float|bool|UUID4?|Decimal|date|datetime|Literal|conint|PositiveInt)\b").is_match(annotation) {
+            if is_choice
+                || [annotation, parameter.default().map_or("", |default| self.module().text(default))]
+                    .iter()
+                    .any(|text| pattern!(NARROW_TYPE).is_match(text))
+            {
                 return Value::HARMLESS;
             }
             !is_injected
         } else if mounting.paths.is_empty() {
-            parameter.default().is_none() && !pattern!(r"(^|_)(id|pk|year|month|day|page)$").is_match(name)
+            // A router of REST framework lets any text be a `pk`.
+            let is_routed_key = name == "pk" && self.module().packages.contains("rest_framework");
+            is_routed_key
+                || (parameter.default().is_none()
+                    && !pattern!(r"(^|_)(id|pk|year|month|day|page)$").is_match(name))
         } else {
             let captures = mounting
                 .paths
@@ -223,10 +252,33 @@ impl<'a> Flow<'a> {
         } else {
             Kinds::REMOTE & !Kinds::from(Rule::MassAssignment)
         };
-        self.tainted(Value::of(shape), kinds, parameter.name())
+        let input = self.tainted(Value::of(shape), kinds, parameter.name());
+        self.with_fields(value, input).unwrap_or(input)
+    }
+
+    /// An instance of a schema's class, with `input` in each field whose type allows text.
+    fn with_fields(&mut self, instance: Value<'a>, input: Value<'a>) -> Option<Value<'a>> {
+        let Shape::Object(id) = instance.shape else { return None };
+        let super::heap::Kind::Instance(class) = self.heap.get(id).kind else { return None };
+        for class in self.lineage(class).0 {
+            for field in class.def.body.iter().filter_map(ast::Stmt::as_ann_assign_stmt) {
+                let declaration = self.program.modules[class.module]
+                    .text(TextRange::new(field.annotation.start(), field.end()));
+                let value = if pattern!(NARROW_TYPE).is_match(declaration) { Value::HARMLESS } else { input };
+                self.heap.get_mut(id).fields.entry(last_name(&field.target)).or_insert(value);
+            }
+        }
+        Some(instance).filter(|_| !self.heap.get(id).fields.is_empty())
     }
 
     pub fn check_response(&mut self, response: Value<'a>, node: &'a Expr) {
+        let is_redirect = self
+            .frame
+            .function
+            .is_some_and(|function| matches!(function.code.name(), "get_success_url" | "get_redirect_url"));
+        if let Some(step) = response.taint.path(Rule::OpenRedirect).filter(|_| is_redirect) {
+            self.report(Rule::OpenRedirect, Severity::High, node, Some(step));
+        }
         let Some(handler) = self.handler.filter(|_| self.has_taint) else { return };
         let page = self.page(response).filter(|_| handler.returns_html);
         for (rule, value) in [(Rule::Xss, page), (Rule::ErrorExposed, Some(self.heap.flatten(response)))] {

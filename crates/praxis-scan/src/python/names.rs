@@ -128,6 +128,7 @@ impl<'a> Flow<'a> {
                 let value = self.heap.join_all(found.into_iter().chain(rest)).unwrap_or(Value::OPAQUE);
                 Value { taint: value.taint.union(self.arena, owner.taint), ..value }
             }
+            Shape::Unknown if name.ends_with("ed_data") => self.external(owner, "?", name, at),
             _ => owner.as_shape(Shape::Unknown),
         }
     }
@@ -253,6 +254,13 @@ impl<'a> Flow<'a> {
             found.filter(|(_, member)| name != "request" || matches!(member, Member::Method(_)))
         else {
             let foreign = self.lineage(class).1;
+            if name == "kwargs"
+                && foreign.iter().any(|base| base.ends_with("View") || base.ends_with("ViewSet"))
+            {
+                return Some(self.tainted(Value::HARMLESS, super::Kinds::REMOTE, at));
+            } else if name == "dict" || name.starts_with("model_dump") {
+                return Some(self.heap.flatten(receiver));
+            }
             return match foreign.iter().find(|base| self.model.carries_input(base)).or(foreign.first()) {
                 Some(base) if name != "request" || self.model.carries_input(base) => {
                     Some(self.external(Value::HARMLESS, base, name, at))
@@ -325,6 +333,16 @@ impl<'a> Flow<'a> {
                         .and_then(|tuple| tuple.elts.first())
                         .unwrap_or(&generic.slice),
                 );
+            }
+            Expr::Name(name)
+                if let Some(Symbol::Value(alias)) = self.module().symbols.get(name.id.as_str())
+                    && last_name(alias) == "Annotated"
+                    && self.muted < LONGEST_CHAIN =>
+            {
+                self.muted += 1;
+                let refined = self.refined(value, alias);
+                self.muted -= 1;
+                return refined;
             }
             Expr::Name(_) | Expr::Attribute(_) if matches!(value.shape, Shape::Unknown) => annotation,
             _ => return value,

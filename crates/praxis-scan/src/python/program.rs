@@ -34,7 +34,8 @@ impl<'a> Program<'a> {
             by_stem: modules.iter().enumerate().map(|(index, module)| (module.stem, index)).collect(),
             folders: modules
                 .iter()
-                .flat_map(|module| module.folder().ancestors().filter_map(Path::to_str))
+                .filter_map(|module| module.source.file.path.to_str())
+                .flat_map(|path| path.match_indices('/').map(|(slash, _)| &path[..slash]))
                 .collect(),
             roots: FxHashMap::default(),
             methods: FxHashMap::default(),
@@ -120,7 +121,7 @@ pub fn candidates<'i>(
     is_package: impl Fn(&str) -> bool + 'i,
 ) -> impl Iterator<Item = String> + 'i {
     let path = import.module.replace('.', "/");
-    let folders = from.ancestors().filter_map(Path::to_str).enumerate();
+    let folders = std::iter::successors(from.to_str(), |folder| Some(folder.rsplit_once('/')?.0)).enumerate();
     let folders = folders.filter(move |(up, folder)| {
         if import.level == 0 { !is_package(folder) } else { *up + 1 == import.level as usize }
     });

@@ -159,12 +159,37 @@ pub fn is_suppressed(source: &Source, statement: TextRange, rule: Rule) -> bool 
                 .split([' ', ',', ':'])
                 .filter(|code| code.parse::<Rule>().is_ok() || pattern!(r"^[A-Z]+[0-9]+$").is_match(code))
                 .collect();
-            // Bandit's and Ruff's security codes do not map one to one onto these rules, so any of them counts.
             let is_other_tools = |code: &str| match rule {
                 Rule::BroadExcept => matches!(code, "E722" | "BLE001" | "B001"),
                 Rule::DebugPrint => code.starts_with("T10") || code.starts_with("T20"),
-                _ => pattern!(r"^(S|B)[1-7][0-9]{2}$").is_match(code),
+                _ => {
+                    code.strip_prefix(['S', 'B']).and_then(|number| number.parse().ok()).and_then(bandit_rule)
+                        == Some(rule)
+                }
             };
             codes.is_empty() || codes.iter().any(|code| *code == rule.about().id || is_other_tools(code))
         })
+}
+
+/// The rule that stands for one of Bandit's numbers, which Ruff's security codes share.
+fn bandit_rule(number: u16) -> Option<Rule> {
+    Some(match number {
+        102 | 307 => Rule::CodeInjection,
+        105..=107 => Rule::HardcodedSecret,
+        110 | 112 => Rule::SilencedException,
+        201 => Rule::DebugMode,
+        202 => Rule::PathTraversal,
+        301 | 302 | 506 | 614 => Rule::UnsafeDeserialization,
+        303 | 324 => Rule::WeakHash,
+        304 | 305 | 502 => Rule::WeakCipher,
+        308 | 701..=704 => Rule::Xss,
+        310 => Rule::Ssrf,
+        311 => Rule::WeakRandom,
+        313..=320 => Rule::Xxe,
+        323 | 501 | 507 => Rule::TlsUnverified,
+        505 => Rule::WeakKey,
+        601..=607 => Rule::CommandInjection,
+        608 | 610 | 611 => Rule::SqlInjection,
+        _ => return None,
+    })
 }
