@@ -127,4 +127,14 @@ pub(crate) const FORMATS: &[Format] = &[
         ),
         accepts: plausible::token,
     },
+    // A web app's signing key is often a phrase, and often the default of a variable.
+    Format {
+        name: "secret",
+        cues: &["secret_key"],
+        pattern: concat!(
+            r#"(?:\bapp\.secret_key *=|config\[["']\w*SECRET_KEY["']\] *=|(?:getenv|environ\.get)\(["']\w*SECRET_KEY["'],)"#,
+            r#" *b?["']([^"'\n]{6,})["']"#,
+        ),
+        accepts: plausible::url_password,
+    },
 ];

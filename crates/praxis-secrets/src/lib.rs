@@ -13,6 +13,7 @@ mod plausible;
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{LazyLock, OnceLock};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
@@ -84,29 +85,43 @@ static DETECTOR: LazyLock<Detector> = LazyLock::new(Detector::new);
 /// Compiling every pattern takes milliseconds, so each is compiled when one of its cues is first seen.
 struct Detector {
     cues: AhoCorasick,
+    /// The same search as a table, which is several times faster but has to be built first.
+    table: OnceLock<AhoCorasick>,
+    searched: AtomicUsize,
     rule_of_cue: Vec<usize>,
     rules: Vec<Rule>,
 }
 
+/// How many bytes are searched before the table pays for itself.
+const WORTH_A_TABLE: usize = 512 << 10;
+
+fn automaton(kind: AhoCorasickKind) -> AhoCorasick {
+    let cues = FORMATS.iter().flat_map(|format| format.cues);
+    AhoCorasick::builder()
+        .ascii_case_insensitive(true)
+        .kind(Some(kind))
+        .build(cues)
+        .expect("the cues are few and short")
+}
+
 impl Detector {
     fn new() -> Self {
-        let (rule_of_cue, cues): (Vec<usize>, Vec<&str>) = FORMATS
-            .iter()
-            .enumerate()
-            .flat_map(|(rule, format)| format.cues.iter().map(move |&cue| (rule, cue)))
-            .unzip();
-        let cues = AhoCorasick::builder()
-            .ascii_case_insensitive(true)
-            .kind(Some(AhoCorasickKind::ContiguousNFA))
-            .build(cues)
-            .expect("the cues are few and short");
-        let rules = FORMATS.iter().map(|format| Rule { format, regex: OnceLock::new() }).collect();
-        Self { cues, rule_of_cue, rules }
+        let rules = FORMATS.iter().enumerate();
+        Self {
+            cues: automaton(AhoCorasickKind::ContiguousNFA),
+            table: OnceLock::new(),
+            searched: AtomicUsize::new(0),
+            rule_of_cue: rules.flat_map(|(rule, format)| format.cues.iter().map(move |_| rule)).collect(),
+            rules: FORMATS.iter().map(|format| Rule { format, regex: OnceLock::new() }).collect(),
+        }
     }
 
     fn suspects(&self, text: &str) -> impl Iterator<Item = &Rule> {
+        let is_busy = self.searched.fetch_add(text.len(), Ordering::Relaxed) + text.len() > WORTH_A_TABLE;
+        let search =
+            if is_busy { self.table.get_or_init(|| automaton(AhoCorasickKind::DFA)) } else { &self.cues };
         let mut cued = vec![false; self.rules.len()];
-        for cue in self.cues.find_overlapping_iter(text) {
+        for cue in search.find_overlapping_iter(text) {
             cued[self.rule_of_cue[cue.pattern()]] = true;
         }
         self.rules.iter().zip(cued).filter_map(|(rule, cued)| cued.then_some(rule))

@@ -159,6 +159,7 @@ fn compacted(out: &mut String, Compacted { dry_run, merged, archived }: &Compact
             duplicate.into,
             render::summary(&duplicate.content)
         )?;
+        writeln!(out, "  stays: {}", render::summary(&duplicate.kept))?;
     }
     for memory in archived {
         writeln!(

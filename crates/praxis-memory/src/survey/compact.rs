@@ -46,6 +46,8 @@ pub struct Merged {
     pub content: String,
     /// The id of the memory that stays.
     pub into: String,
+    /// The text that stays.
+    pub kept: String,
 }
 
 /// A memory that was taken out of recall.
@@ -108,6 +110,7 @@ impl Memory {
             id: duplicate.id.clone(),
             content: duplicate.content.clone(),
             into: survivor.id.clone(),
+            kept: survivor.content.clone(),
         };
         let archived = |record: &Record| Archived {
             id: record.id.clone(),

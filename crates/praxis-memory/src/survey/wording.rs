@@ -8,6 +8,10 @@ use crate::words::{is_stop_word, is_unspaced, stem, without_accents};
 const MAX_SENTENCES: usize = 40;
 /// Words whose absence changes nothing.
 const FILLERS: &str = "a an the is are be do does that this our we it its of please just also";
+/// The only words that one text may have over another and still be merged with it. Any other, such as
+/// `formerly` or `sometimes`, can turn its meaning.
+const EMPHASES: &str =
+    "really very simply basically actually currently now note remember project repo repository";
 const NEGATIONS: &str = "not no never none nor neither cannot without avoid stop stopped rarely seldom hardly \
     不 没 无 非 别 勿 未 nicht kein keine pas jamais nunca не нет";
 /// Words that set an order, a bound, a direction or a condition.
@@ -73,14 +77,17 @@ pub(super) fn conflict<'a>(a: &'a str, b: &'a str) -> Option<Conflict<'a>> {
     pairs.filter_map(|(a, b)| a.conflict(b)).max_by(|a, b| a.overlap.total_cmp(&b.overlap))
 }
 
-/// How many words `longer` adds to `shorter`, if it says the same in the same order and adds no number,
-/// negation, direction or symbol.
+/// How many words `longer` adds to `shorter`, if it says the same in the same order and adds nothing
+/// but emphasis.
 pub(super) fn words_added(shorter: &str, longer: &str) -> Option<usize> {
     let significant = |text| {
         let words = tokens(text).into_iter().filter(|word| !listed(FILLERS, word));
         words
             .map(|word| {
-                (if is_decisive(&word) { word.clone() } else { stem(&word).into_owned() }, is_decisive(&word))
+                (
+                    if is_decisive(&word) { word.clone() } else { stem(&word).into_owned() },
+                    !listed(EMPHASES, &word),
+                )
             })
             .collect::<Vec<_>>()
     };
@@ -298,6 +305,8 @@ mod tests {
         );
         for (a, b) in [
             ("Convert celsius to fahrenheit", "Convert fahrenheit to celsius"),
+            ("Use the retry flag for large uploads", "Deprecated: use the retry flag for large uploads"),
+            ("Payment tests pass on the CI server", "Payment tests sometimes pass on the CI server"),
             ("Copy the files to the server", "Copy the files from the server"),
             ("Run the migrations before the deploy", "Run the migrations after the deploy"),
             ("The offset of the first row is 1", "The offset of the first row is -1"),

@@ -72,7 +72,7 @@ impl<'a> Flow<'a> {
                     && parents.attr.as_str() == "parents"
                     && !self.peek(&parents.value).taint.kinds().meets(Kinds::DOTS) =>
             {
-                self.trust(&parents.value, Rule::PathTraversal.into())
+                self.trust(&parents.value, Rule::PathTraversal.into());
             }
             (CmpOp::In | CmpOp::NotIn, Some(part)) if !holds => {
                 let inner = right
