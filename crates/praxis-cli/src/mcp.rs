@@ -21,11 +21,16 @@ use serde_json::{Value, json};
 
 use crate::output::{Exit, describe};
 
+/// The arguments of a tool that takes none.
+#[derive(serde::Deserialize, schemars::JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Nothing {}
+
 /// Serves on standard input and output until the client closes them.
 pub fn serve(praxis: Praxis) -> anyhow::Result<Exit> {
     let server = Server {
         praxis: Arc::new(praxis),
-        tools: memory::tools().into_iter().chain([check::tool(), repl::tool()]).collect(),
+        tools: memory::tools().into_iter().chain(check::tools()).chain([repl::tool()]).collect(),
     };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let ended = runtime.block_on(async {

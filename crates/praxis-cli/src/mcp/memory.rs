@@ -70,11 +70,6 @@ fn written(stored: Stored) -> Written {
     success(Stored { record: stored.record.abridged(), ..stored })
 }
 
-/// The arguments of a tool that takes none.
-#[derive(serde::Deserialize, schemars::JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Nothing {}
-
 #[derive(serde::Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Limit {

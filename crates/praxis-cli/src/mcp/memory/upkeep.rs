@@ -7,7 +7,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Limit, Nothing, Page, Reply, success};
+use super::{Limit, Page, Reply, success};
+use crate::mcp::Nothing;
 use crate::mcp::{Effect, Tool};
 
 const DEFAULT_PAGE: usize = 100;

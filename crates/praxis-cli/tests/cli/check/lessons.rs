@@ -230,6 +230,8 @@ fn the_loop_runs_over_mcp() {
     );
     work.fix();
     assert_eq!(mcp.call("check", &arguments)["learned"]["status"], "verified");
+    work.write("calc.py", CALC);
+    assert_eq!(mcp.call("verify_memory", &json!({}))["lessons"][0]["status"], "stale");
     let outside = mcp.call("check", &json!({"command": "true", "cwd": ".."}));
     assert!(outside["error"].as_str().unwrap().contains("outside the project"));
 }
