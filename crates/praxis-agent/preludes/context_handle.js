@@ -79,7 +79,13 @@ class ContextHandle {
   }
 }
 
-function syntax(pattern, { ignore_case = pattern.ignoreCase, fixed }) {
+const OPTIONS = ["ignore_case", "fixed", "max_results", "context_chars"];
+
+function syntax(pattern, options) {
+  if (typeof options !== "object" || Object.keys(options).some((name) => !OPTIONS.includes(name))) {
+    throw new TypeError(`the options are an object with ${OPTIONS.join(", ")}, not ${JSON.stringify(options)}`);
+  }
+  const { ignore_case = pattern.ignoreCase, fixed } = options;
   return [pattern.source ?? pattern, { ignore_case, fixed }];
 }
 

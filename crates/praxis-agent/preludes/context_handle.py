@@ -5,6 +5,7 @@ from __future__ import annotations
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
+    from re import Pattern
     from typing import Any
 
 host: Callable[..., Any] = globals()["host"]
@@ -83,20 +84,18 @@ class ContextHandle:
             return self.read(start, max(0, end - start))
         return {doc.name: doc for doc in self.docs}[key]
 
-    def count(self, pattern: str = "", ignore_case: bool = False, fixed: bool = False) -> int:
-        return int(self._ask(count=[pattern, {"ignore_case": ignore_case, "fixed": fixed}]))
+    def count(self, pattern: str | Pattern[str] = "", ignore_case: bool = False, fixed: bool = False) -> int:
+        return int(self._ask(count=syntax(pattern, ignore_case, fixed)))
 
     def grep(
         self,
-        pattern: str,
+        pattern: str | Pattern[str],
         max_results: int | None = None,
         ignore_case: bool = False,
         fixed: bool = False,
         context_chars: int | None = None,
     ) -> Matches:
-        found = self._ask(
-            grep=[pattern, {"ignore_case": ignore_case, "fixed": fixed}, max_results, context_chars]
-        )
+        found = self._ask(grep=[*syntax(pattern, ignore_case, fixed), max_results, context_chars])
         matches = Matches(map(Match, found["matches"]))
         matches.truncated = found["truncated"]
         return matches.with_warning() if max_results is None else matches
@@ -136,6 +135,17 @@ class ContextHandle:
     def iterate_lines(self, start_line: int = 1) -> Iterator[tuple[int, str]]:
         for doc in self.docs:
             yield from (pair for pair in enumerate(lines_of(doc.chunks(1 << 20)), 1) if pair[0] >= start_line)
+
+
+def syntax(pattern: str | Pattern[str], ignore_case: bool, fixed: bool) -> list[object]:
+    if not isinstance(pattern, str):
+        import re
+
+        if not isinstance(pattern, re.Pattern) or not isinstance(pattern.pattern, str):
+            raise TypeError(f"a pattern is a str, or one compiled by re, not {pattern!r}")
+        ignore_case, fixed = ignore_case or bool(pattern.flags & re.IGNORECASE), False
+        pattern = ("(?x)" if pattern.flags & re.VERBOSE else "") + pattern.pattern
+    return [pattern, {"ignore_case": ignore_case, "fixed": fixed}]
 
 
 def lines_of(chunks: Iterator[str]) -> Iterator[str]:

@@ -1,14 +1,15 @@
 //! The JavaScript worker: this program, started again. The engine can be slow to heed an interrupt and is
 //! written in C, so it gets a confined process that can be killed.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, Read, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 use std::{env, process};
 
 use rquickjs::context::EvalOptions;
-use rquickjs::convert::List;
+use rquickjs::convert::{Coerced, List};
 use rquickjs::{Context, Ctx, Exception, Function, Object, Promise, Runtime, Value};
 
 use super::Spec;
@@ -31,6 +32,8 @@ thread_local! {
     static DEADLINE: Cell<Instant> = Cell::new(Instant::now());
     /// Whether the host has ended the run.
     static STOPPED: Cell<bool> = const { Cell::new(false) };
+    /// The rejected promises that nothing handles yet, by identity, with their reasons.
+    static REJECTED: RefCell<Vec<(u64, String)>> = const { RefCell::new(Vec::new()) };
 }
 
 pub(super) fn interpreter(spec: &Spec) -> Result<Interpreter, Error> {
@@ -61,6 +64,7 @@ fn serve(memory_bytes: usize) -> rquickjs::Result<()> {
     let context = Context::full(&runtime)?;
     DEADLINE.set(Instant::now() + Duration::from_mins(1));
     runtime.set_interrupt_handler(Some(Box::new(is_over)));
+    runtime.set_host_promise_rejection_tracker(Some(Box::new(track_rejection)));
     context.with(|ctx| {
         let worker: Object = ctx.eval::<Function, _>(WORKER)?.call((
             Function::new(ctx.clone(), write)?,
@@ -85,6 +89,7 @@ fn serve(memory_bytes: usize) -> rquickjs::Result<()> {
 /// Runs the code and its promises, and prints the value of its last expression.
 fn execute<'js>(ctx: &Ctx<'js>, worker: &Object<'js>, source: String) -> rquickjs::Result<()> {
     worker.get::<_, Function>("restore")?.call::<_, ()>(())?;
+    REJECTED.take();
     let mut options = EvalOptions::default();
     (options.strict, options.promise, options.filename) = (false, true, Some("<run>".to_owned()));
     let settle = |promise: &Promise<'js>| {
@@ -102,7 +107,25 @@ fn execute<'js>(ctx: &Ctx<'js>, worker: &Object<'js>, source: String) -> rquickj
     if let Some(promise) = value.as_promise() {
         value = settle(promise)?;
     }
+    if let Some((_, reason)) = REJECTED.take().first() {
+        return Err(Exception::throw_message(
+            ctx,
+            &format!("a promise was rejected and nothing caught it: {reason}"),
+        ));
+    }
     worker.get::<_, Function>("echo")?.call((value,))
+}
+
+#[expect(clippy::needless_pass_by_value, reason = "the engine hands over owned values")]
+fn track_rejection<'js>(ctx: Ctx<'js>, promise: Value<'js>, reason: Value<'js>, is_handled: bool) {
+    let identity = BuildHasherDefault::<DefaultHasher>::new().hash_one(&promise);
+    if !is_handled {
+        let reason =
+            reason.get::<Coerced<String>>().map_or_else(|_| format!("{:?}", ctx.catch()), |text| text.0);
+        REJECTED.with_borrow_mut(|rejected| rejected.push((identity, reason)));
+    } else if let Some(place) = REJECTED.with_borrow(|all| all.iter().rposition(|one| one.0 == identity)) {
+        REJECTED.with_borrow_mut(|rejected| rejected.remove(place));
+    }
 }
 
 fn ending<'js>(ctx: &Ctx<'js>, worker: &Object<'js>, result: rquickjs::Result<()>) -> (Tag, String) {
