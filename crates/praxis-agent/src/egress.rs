@@ -2,9 +2,11 @@
 
 mod echo;
 mod entropy;
+mod fragments;
 
 use std::ops::Range;
 
+pub(crate) use fragments::Fragments;
 use praxis_context::Documents;
 use praxis_sandbox::Capture;
 use praxis_secrets::MARKER_PREFIX;

@@ -17,6 +17,7 @@ use praxis_sandbox::worker::{Answer, Host, Language, Limits, Spec, Worker};
 use serde_json::{Value, json};
 pub use settings::{Isolation, Settings};
 
+use crate::egress::Fragments;
 use crate::{Egress, Error};
 
 /// The most bytes of code in one run.
@@ -58,6 +59,7 @@ pub struct Repl {
     language: Language,
     setup: Setup,
     documents: Documents,
+    fragments: Fragments,
 }
 
 impl Repl {
@@ -87,8 +89,11 @@ impl Repl {
             container: (settings.isolation == Isolation::Container).then(|| settings.container.clone()),
             praxis_home: setup.praxis_home.clone(),
         });
-        worker.start(&mut |name, arguments| answer(&documents, settings, name, arguments, &mut refuse))?;
-        Ok(Self { worker, language, setup, documents })
+        let mut fragments = Fragments::default();
+        worker.start(&mut |name, arguments| {
+            answer(&documents, &setup, &mut fragments, name, arguments, &mut refuse)
+        })?;
+        Ok(Self { worker, language, setup, documents, fragments })
     }
 
     /// What `ctx` stands for.
@@ -111,13 +116,14 @@ impl Repl {
         if code.len() > MAX_CODE_BYTES {
             return Err(Error::CodeTooLong);
         }
-        let Self { worker, documents, setup: Setup { settings, egress, .. }, .. } = self;
+        let Self { worker, documents, setup, fragments, .. } = self;
+        let Setup { settings, egress, .. } = &*setup;
         let most = settings.max_output_chars;
         let limits = Limits {
             time: time.unwrap_or(settings.execution_timeout_seconds.0),
             output_bytes: most.saturating_add(if egress.is_some() { MARGIN_BYTES } else { 0 }),
         };
-        let mut host = |name: &str, arguments| answer(documents, settings, name, arguments, host);
+        let mut host = |name: &str, arguments| answer(documents, setup, fragments, name, arguments, host);
         let mut execution = Execution::of(
             code,
             worker.run(code.trim_start_matches('\u{feff}'), limits, &mut host)?,
@@ -125,8 +131,10 @@ impl Repl {
             settings,
         );
         if let Some(egress) = egress {
-            for text in [&mut execution.output, &mut execution.stderr].into_iter().chain(&mut execution.error)
-            {
+            let mut texts = vec![&mut execution.output, &mut execution.stderr];
+            texts.extend(&mut execution.error);
+            fragments.remove(*egress, texts.iter_mut().map(|text| &mut **text));
+            for text in texts {
                 let filtered = egress.filter_output(text, most, documents);
                 execution.truncated |= filtered.len() < text.len() && filtered != egress.redact(text);
                 *text = filtered;
@@ -156,15 +164,31 @@ impl Repl {
 
 fn answer(
     documents: &Documents,
-    settings: &Settings,
+    Setup { settings, egress, .. }: &Setup,
+    fragments: &mut Fragments,
     name: &str,
-    arguments: Vec<Value>,
+    mut arguments: Vec<Value>,
     other: Host,
 ) -> Answer {
+    if let (Some(egress), "llm_query_batched" | "rlm_query") = (egress, name) {
+        fragments.remove(*egress, arguments.first_mut().map(strings).unwrap_or_default());
+    }
     match name {
-        "ctx" => Answer::Worked(calls::answer(documents, settings, arguments)),
+        "ctx" => Answer::Worked(calls::answer(documents, settings, arguments, |found| {
+            if let Some(egress) = egress {
+                fragments.note(*egress, found);
+            }
+        })),
         "allowed_builtins" => Answer::Worked(Ok(json!(settings.allowed_builtins))),
         _ => other(name, arguments),
+    }
+}
+
+fn strings(value: &mut Value) -> Vec<&mut String> {
+    match value {
+        Value::String(text) => vec![text],
+        Value::Array(items) => items.iter_mut().flat_map(strings).collect(),
+        _ => Vec::new(),
     }
 }
 

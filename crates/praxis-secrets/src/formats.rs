@@ -24,12 +24,16 @@ const fn random(name: &'static str, cues: &'static [&'static str], pattern: &'st
 
 #[rustfmt::skip]
 pub(crate) const FORMATS: &[Format] = &[
-    // A key that was cut short has no END line, so the body is matched by its alphabet.
+    // A key that was cut short lacks its END or its BEGIN line, so the body is matched by its alphabet.
     issued("private-key", &["private key"], concat!(
         r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----",
-        r"(?:(?:\s|\\[rn])+[+-]?(?:Proc-Type|DEK-Info|Version|Comment): [^\r\n\\]*)*",
-        r#"(?:(?:[\s"'>#-]|\\[rn])*[A-Za-z0-9+/=]{16,})+"#,
-        r#"(?:(?:[\s"'>#A-Za-z0-9+/=-]|\\[rn]){0,64}?-----END [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----)?"#,
+        r"(?:(?:\s|\\)+[+-]?(?:Proc-Type|DEK-Info|Version|Comment): [^\r\n\\]*)*",
+        r#"(?:(?:[\s"'>#-]|\\)*[A-Za-z0-9+/=]{16,})+"#,
+        r#"(?:(?:[\s"'>#A-Za-z0-9+/=-]|\\){0,64}?-----END [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----)?"#,
+    )),
+    issued("private-key", &["private key"], concat!(
+        r"(?:[A-Za-z0-9+/=]{16,}[\r\n\\]+)+(?:[A-Za-z0-9+/=]+[\r\n\\]+)?",
+        r"-----END [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----",
     )),
     issued("age-key", &["age-secret-key-1"], r"\bAGE-SECRET-KEY-1[0-9A-Z]{58}"),
     issued("airtable-token", &["pat"], r"\bpat[A-Za-z0-9]{14}\.[a-f0-9]{64}\b"),

@@ -60,7 +60,8 @@ pub fn redact(text: &str) -> Redacted<'_> {
 
 /// Finds the credentials in `text`, in order and without overlap. Takes time linear in the text.
 pub fn find(text: &str) -> Vec<Secret> {
-    let mut found: Vec<Secret> = DETECTOR.suspects(text).flat_map(|rule| rule.find(text)).collect();
+    let view = without_escaped_letters(text);
+    let mut found: Vec<Secret> = DETECTOR.suspects(text).flat_map(|rule| rule.find(text, &view)).collect();
     // The sort is stable, so an issuer's format names a span before a general rule does.
     found.sort_by_key(|secret| secret.span.start);
     found.dedup_by(|next, kept| {
@@ -71,6 +72,17 @@ pub fn find(text: &str) -> Vec<Secret> {
         overlaps
     });
     found
+}
+
+/// In a quoted string, the `n` of `\n` would join the word after it. It becomes a second backslash.
+fn without_escaped_letters(text: &str) -> Cow<'_, [u8]> {
+    let mut view = Cow::Borrowed(text.as_bytes());
+    for (backslash, _) in text.match_indices('\\') {
+        if matches!(view.get(backslash + 1), Some(b'n' | b'r' | b't')) {
+            view.to_mut()[backslash + 1] = b'\\';
+        }
+    }
+    view
 }
 
 /// Whether `value` is a credential by virtue of being stored under `name`, as in a JSON object.
@@ -143,8 +155,8 @@ impl Rule {
         })
     }
 
-    fn find<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Secret> + 'a {
-        self.regex().captures_iter(text.as_bytes()).filter_map(move |captures| {
+    fn find<'a>(&'a self, text: &'a str, view: &'a [u8]) -> impl Iterator<Item = Secret> + 'a {
+        self.regex().captures_iter(view).filter_map(move |captures| {
             let span =
                 captures.iter().skip(1).flatten().next().unwrap_or_else(|| captures.get_match()).range();
             let value = text.get(span.clone())?;

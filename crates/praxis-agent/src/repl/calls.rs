@@ -2,7 +2,7 @@
 
 use std::error::Error;
 
-use praxis_context::{Documents, Excerpt, Limits, MAX_EXCERPT_BYTES, Pattern, Syntax, Unit};
+use praxis_context::{Documents, Excerpt, Limits, MAX_EXCERPT_BYTES, Match, Pattern, Syntax, Unit};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -23,23 +23,31 @@ enum Request {
     Chunk(u64, u64),
 }
 
-/// The arguments are a document's index, or null for all of them, and a [`Request`].
+/// The arguments are a document's index, or null for all of them, and a [`Request`]. `watch` sees each match.
 pub(super) fn answer(
     documents: &Documents,
     settings: &Settings,
     arguments: Vec<Value>,
+    watch: impl FnMut(&Match),
 ) -> Result<Value, String> {
     let (index, request): (Option<usize>, Request) =
         serde_json::from_value(arguments.into()).map_err(|error| format!("bad arguments: {error}"))?;
     let chosen = index.map(|index| documents.all.get(index).cloned().ok_or("there is no such document"));
     let chosen = chosen.transpose()?.map(Documents::from);
-    serve(chosen.as_ref().unwrap_or(documents), settings, request).map_err(|error| error.to_string())
+    serve(chosen.as_ref().unwrap_or(documents), settings, request, watch).map_err(|error| error.to_string())
 }
 
-fn serve(documents: &Documents, settings: &Settings, request: Request) -> Result<Value, Box<dyn Error>> {
+fn serve(
+    documents: &Documents,
+    settings: &Settings,
+    request: Request,
+    watch: impl FnMut(&Match),
+) -> Result<Value, Box<dyn Error>> {
+    if documents.all.is_empty() && !matches!(request, Request::List(()) | Request::Size(())) {
+        return Err("no document was given".into());
+    }
     let only = || match &documents.all[..] {
         [only] => Ok(only),
-        [] => Err("no document was given".to_owned()),
         several => Err(format!("ctx holds {} documents; choose one from ctx.docs", several.len())),
     };
     Ok(match request {
@@ -63,7 +71,9 @@ fn serve(documents: &Documents, settings: &Settings, request: Request) -> Result
                     "that is too much at once; ask for fewer matches, or less text around each".into()
                 );
             }
-            json!(documents.grep(&Pattern::new(&pattern, syntax)?, limits)?)
+            let found = documents.grep(&Pattern::new(&pattern, syntax)?, limits)?;
+            found.matches.iter().for_each(watch);
+            json!(found)
         }
         Request::Peek(unit, start, end) => whole(&only()?.peek(unit, start..end)?)?,
         Request::Tail(lines) => whole(&only()?.tail(lines)?)?,

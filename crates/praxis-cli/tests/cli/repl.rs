@@ -106,7 +106,7 @@ fn every_way_of_going_wrong_ends_clearly_and_the_next_call_works() {
     project.configure("repl: {memory_mb: 128}");
     let python = [
         ("while True: pass", 0.1, "timed out after 0.100 s", false),
-        ("while True: ctx.count()", 0.1, "timed out", false),
+        ("while True: ctx.size", 0.1, "timed out", false),
         ("sum(range(10**11))", 0.1, "timed out", true),
         ("bytearray(1 << 29)", 60.0, "out of memory", false),
         ("hog = []\nfor _ in range(500): hog.append(bytearray(1 << 20))", 60.0, "out of memory", true),
@@ -184,7 +184,7 @@ fn a_model_gets_no_credential_no_bulk_copy_and_no_hidden_file() {
     fails_with(&session.mcp.call("repl", &json!({"context": project.home.join(".ssh/id_test")})), "sandbox");
     let whole_home =
         session.mcp.call("repl", &json!({"context": project.home, "code": "ctx.count('private')"}));
-    assert_eq!(whole_home["output"], "0\n", "{whole_home}");
+    fails_with(&whole_home, "no document");
 }
 
 #[test]
@@ -212,8 +212,57 @@ fn credentials_of_every_format_are_filtered() {
         secrets[secrets.len() - 1].clone()
     });
     let project = Project::new();
-    let result = project.mcp().call("repl", &json!({"code": format!("print({text:?})")}));
-    let output = result["output"].as_str().unwrap();
-    assert_eq!(output.matches("[REDACTED:").count(), 36, "{output}");
-    assert!(secrets.iter().all(|secret| !output.contains(secret.as_str())), "{output}");
+    for code in [format!("print({text:?})"), format!("{:?}", text.replace(' ', "\n"))] {
+        let result = project.mcp().call("repl", &json!({"code": code}));
+        let output = result["output"].as_str().unwrap();
+        assert_eq!(output.matches("[REDACTED:").count(), 36, "{output}");
+        assert!(secrets.iter().all(|secret| !output.contains(secret.as_str())), "{output}");
+    }
+}
+
+#[test]
+fn a_credential_that_a_search_or_a_slice_cuts_is_still_filtered() {
+    let (password, body) = (["Tr0ub4", "dor-x9"].concat(), "IAd1JmFEwvHMLCbokK");
+    let text = format!(
+        "postgres://u:{password}@db/x\nDB_PASSWORD=2{password}\n{body}\n-----END RSA PRIVATE KEY-----"
+    );
+    let project = Project::new();
+    let mut session = Session::open(&project, &json!({"text": text, "code": "1"}));
+    for code in ["ctx.tail(48)", "ctx.grep('postgres')", "ctx.grep('PASSWORD')", "ctx.search('=.*')"] {
+        let output = session.run(code)["output"].to_string();
+        assert!(
+            output.contains("[REDACTED:") && !output.contains(&password) && !output.contains(body),
+            "{output}"
+        );
+    }
+    assert_eq!(session.run("len(ctx.grep('=.*')[0].match_text)")["output"], "14\n");
+}
+
+#[test]
+fn a_search_does_what_was_meant_or_fails() {
+    let project = Project::new();
+    project.write("words", "foo\nFOO\n");
+    let exec =
+        |language, code| project.praxis(&["exec", "--context", "words", "--lang", language, "-c", code]);
+    assert_eq!(exec("python", "import re; ctx.count(re.compile('foo', re.I))").expect(0).stdout, "2\n");
+    exec("python", "ctx.count(['foo'])").expect(1).says("TypeError");
+    exec("js", "ctx.count('foo', {ignoreCase: true})").expect(1).says("ignore_case");
+    exec("js", "ctx.grep('foo', 1)").expect(1).says("max_results");
+    project.praxis(&["exec", "-c", "ctx.count('a')"]).expect(1).says("no document");
+}
+
+#[test]
+fn a_rejected_promise_fails_the_run_unless_it_is_caught() {
+    let project = Project::new();
+    let exec = |rest| {
+        project.praxis(&[
+            "exec",
+            "--lang",
+            "js",
+            "-c",
+            &format!("async function f() {{ throw Error('lost') }} {rest}"),
+        ])
+    };
+    exec("f(); 1").expect(1).says("lost");
+    assert_eq!(exec("f().catch(() => {}); try { await f() } catch {} 1").expect(0).stdout, "1\n");
 }
