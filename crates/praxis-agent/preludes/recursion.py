@@ -27,11 +27,23 @@ def rlm_query(question: str, context: str | None = None) -> object:
     return json.loads(host("rlm_query", question, context)["json"])
 
 
+def with_plain_keys(value: object) -> object:
+    """JSON has no key for a tuple or a date, and tallies often do."""
+    if isinstance(value, dict):
+        return {
+            key if isinstance(key, (str, int, float, type(None))) else str(key): with_plain_keys(item)
+            for key, item in value.items()
+        }
+    return list(map(with_plain_keys, value)) if isinstance(value, (list, tuple)) else value
+
+
 def final(value: object) -> None:
     """Sends the value exactly, and in a form whose numbers every reader of JSON can hold."""
     import json
 
-    exact = json.dumps(value, default=plain, ensure_ascii=False)
+    exact = json.dumps(
+        with_plain_keys(value), default=lambda other: with_plain_keys(plain(other)), ensure_ascii=False
+    )
     portable = json.loads(exact, parse_constant=str, parse_int=lambda n: int(n) if len(n) < 19 else n)
     host("FINAL", {"json": exact, "value": portable})
 

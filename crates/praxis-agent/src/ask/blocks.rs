@@ -14,18 +14,39 @@ pub(super) fn python(reply: &str, cut_off: bool) -> Vec<String> {
         if fence.len() < 3 || language.contains('`') {
             continue;
         }
-        let mut is_closed = false;
-        let body = lines.by_ref().take_while(|line| {
-            let line = line.strip_prefix(indent).unwrap_or(line).trim_end();
-            is_closed = line.starts_with(fence) && line.bytes().all(|byte| byte == b'`');
-            !is_closed
-        });
-        let code = body.map(|line| line.strip_prefix(indent).unwrap_or(line)).collect::<Vec<_>>().join("\n");
-        if LANGUAGES.contains(&language.trim().to_lowercase().as_str()) && (is_closed || !cut_off) {
-            blocks.push(code);
+        let is_python = LANGUAGES.contains(&language.trim().to_lowercase().as_str());
+        let body = lines.clone().map(|line| line.strip_prefix(indent).unwrap_or(line));
+        let closes = |line: &str| line.starts_with(fence) && line.trim_end().bytes().all(|byte| byte == b'`');
+        let mut open = None;
+        let outside_strings = |line| {
+            open = string_left_open(line, open);
+            open.is_none() && closes(line)
+        };
+        // Code with a string that never ends still has an end, and its error is the model's to see.
+        let end = is_python.then(|| body.clone().position(outside_strings)).flatten();
+        let end = end.or_else(|| body.clone().position(closes));
+        if is_python && (end.is_some() || !cut_off) {
+            blocks.push(body.take(end.unwrap_or(usize::MAX)).collect::<Vec<_>>().join("\n"));
         }
+        lines.nth(end.unwrap_or(usize::MAX));
     }
     blocks
+}
+
+/// The triple quote that is open after `line`, given the one that was open before it.
+fn string_left_open(line: &str, mut open: Option<&'static str>) -> Option<&'static str> {
+    let mut rest = line.as_bytes();
+    while let [first, ..] = rest {
+        let quote = |quote: &&str| rest.starts_with(quote.as_bytes());
+        let passed = match (open, ["\"\"\"", "'''", "\"", "'"].into_iter().find(quote)) {
+            (None, _) if *first == b'#' => break,
+            (None, Some(opening)) => open.insert(opening).len(),
+            (Some(closing), _) if quote(&closing) => open.take().map_or(0, str::len),
+            _ => 1 + usize::from(*first == b'\\'),
+        };
+        rest = rest.get(passed..).unwrap_or_default();
+    }
+    open.filter(|quote| quote.len() == 3)
 }
 
 #[cfg(test)]
@@ -40,6 +61,13 @@ mod tests {
         let reply = "FINAL(1)\n```text\nFINAL(2)\n```\n````python\na = '''\n```\n'''\n````\n```py\nFINAL(3";
         assert_eq!(python(reply, true), ["a = '''\n```\n'''"]);
         assert_eq!(python(reply, false)[1], "FINAL(3");
+    }
+
+    #[test]
+    fn a_fence_inside_a_string_does_not_end_the_block() {
+        for code in ["a = '''\n```\n'''", "a = \"'''\" # '''", "a = '''"] {
+            assert_eq!(python(&format!("```py\n{code}\n```\nThen\n```py\nb\n```"), true), [code, "b"]);
+        }
     }
 
     proptest! {

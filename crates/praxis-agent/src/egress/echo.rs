@@ -16,7 +16,13 @@ pub(super) fn is_bulk_copy(output: &str, documents: &Documents) -> bool {
     // The value of a last expression is printed with escapes.
     let output = output.replace("\\n", "\n").replace("\\r", "\r").replace("\\t", "\t");
     let parts = output.as_bytes().chunks_exact(output.len() / SAMPLES);
-    let samples: Vec<_> = parts.map(|part| &part[..SAMPLE_BYTES]).collect();
+    let samples: Vec<_> = parts.map(sample).collect();
     // A document that can no longer be read may still be what was printed.
     documents.hold(&samples, SAMPLES / 2).unwrap_or(true)
+}
+
+/// The end of a line where there is one, since code often puts a number or a name at its start.
+fn sample(part: &[u8]) -> &[u8] {
+    let line = part[SAMPLE_BYTES..].iter().position(|byte| *byte == b'\n').unwrap_or(0);
+    &part[line..line + SAMPLE_BYTES]
 }

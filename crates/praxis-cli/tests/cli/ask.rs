@@ -44,6 +44,13 @@ fn the_model_sees_the_shape_and_its_code_is_recalled_next_time() {
 }
 
 #[test]
+fn a_tally_of_pairs_is_an_answer() {
+    let project = logs();
+    let _server = ModelServer::start(&project, [code("FINAL([{('a', 1): 2}])")]);
+    assert_eq!(ask(&project, 0)["final_value"], json!([{"('a', 1)": 2}]));
+}
+
+#[test]
 fn only_calling_final_is_an_answer() {
     let project = logs();
     project.configure("ask: {max_steps: 3}");

@@ -174,7 +174,7 @@ fn a_model_gets_no_credential_no_bulk_copy_and_no_hidden_file() {
     let mut session = Session::open(&project, &json!({"context": ["a.log"]}));
     let result = session.run("import sys\nprint(ctx.head(50))\nprint(ctx.head(50), file=sys.stderr)\nraise Exception(ctx.head(50))");
     assert_eq!(result.to_string().matches("[REDACTED:github-token]").count(), 3, "{result}");
-    for code in ["print(ctx.read())", "ctx.read(0, 9000)"] {
+    for code in ["print(ctx.read())", "ctx.read(0, 9000)", "for pair in ctx.iterate_lines(): print(*pair)"] {
         let output = session.run(code)["output"].as_str().unwrap().to_owned();
         assert!(output.len() < 2300 && output.contains("copy of the document"), "{output}");
     }
