@@ -14,6 +14,9 @@ use crate::workspace::{Listing, is_build_cache, is_environment};
 /// A larger one is linked, and is read-only.
 const COPIED_BYTES: u64 = 32 << 20;
 const COPIED_FILES: usize = 2_000;
+/// Test tools write these afresh, so a large one starts empty.
+const REPORTS: &[&str] =
+    &["coverage", "htmlcov", ".nyc_output", "test-results", "playwright-report", "allure-results"];
 /// Past this, Cargo is left to build the dependencies again.
 const CARGO_BYTES: u64 = 4 << 30;
 /// A folder with more entries is a place like `/tmp`, not a group of related projects.
@@ -39,6 +42,8 @@ pub fn layout(root: &Path, listing: &Listing) -> Layout {
                 };
                 layout.insert(entry.path().strip_prefix(root).unwrap_or(path).to_owned(), node);
             }
+        } else if original.is_dir() && REPORTS.iter().any(|name| path.ends_with(name)) {
+            layout.insert(path.clone(), Node::Folder);
         } else if !is_build_cache(&original) {
             layout.insert(path.clone(), Node::Link(original));
         }

@@ -242,3 +242,12 @@ fn verify(work: &Work, code: i32) -> String {
     let lessons = work.praxis(&["memory", "verify", "--json"]).expect(code).json();
     lessons["lessons"][0]["status"].as_str().unwrap().to_owned()
 }
+
+#[test]
+fn a_check_that_rewrites_a_large_report_is_replayed() {
+    let command = "rm -rf coverage/tmp && mkdir -p coverage/tmp && truncate -s 40M coverage/tmp/raw && python -m unittest";
+    let work = UNITTEST.run_as(command).written_in(Project::with(&[(".gitignore", "coverage/\n")]));
+    work.check("failed");
+    work.fix();
+    assert_eq!(work.check("passed")["learned"]["status"], "verified");
+}
