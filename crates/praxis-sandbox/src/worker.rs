@@ -141,15 +141,6 @@ impl Worker {
         self.exchange(Tag::Run, code, limits, host)
     }
 
-    /// Forgets what runs have defined. JavaScript gets a new engine; Python keeps its imported modules, so for
-    /// code that must not affect the next, make a new worker.
-    pub fn reset(&mut self, host: Host) -> Result<(), Error> {
-        if self.session.is_some() && !self.exchange(Tag::Reset, "", START, host)?.state_lost {
-            self.define_preludes(host)?;
-        }
-        Ok(())
-    }
-
     fn define_preludes(&mut self, host: Host) -> Result<(), Error> {
         // Even with no prelude, one exchange shows that the worker is up.
         let preludes = if self.spec.preludes.is_empty() { vec![""] } else { self.spec.preludes.clone() };

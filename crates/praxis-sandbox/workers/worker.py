@@ -132,19 +132,13 @@ def execute(source: str) -> None:
 
 
 def obey(order: bytes, source: str) -> None:
-    global variables
     if order == b"R":
         variables.update(exports)
         execute(source)
-    elif order == b"P":
+    else:
         prelude: dict[str, Any] = {"__name__": "prelude", "host": host, "plain": plain, "exports": {}}
         exec(compile(source, "<prelude>", "exec"), prelude)
         exports.update(prelude["exports"])
-    else:
-        # Pickling and dataclasses look a class's module up by name.
-        sys.modules["__main__"] = type(sys)("__main__")
-        variables = vars(sys.modules["__main__"])
-        sources.clear()
 
 
 def describe(error: BaseException) -> bytes:
@@ -181,7 +175,6 @@ def attempt(order: bytes, source: str) -> tuple[bytes, bytes]:
 
 def serve() -> None:
     streams = text_stream(b"o"), text_stream(b"e")
-    obey(b"N", "")
     while True:
         # Threads that a run left behind wait here for the next.
         order, source = channel.receive()
@@ -207,7 +200,9 @@ del sys.argv[1:]
 this_module = sys.modules["__main__"]
 running = False
 sources: dict[str, str] = {}
-variables: dict[str, Any] = {}
+# Pickling and dataclasses look a class's module up by name.
+sys.modules["__main__"] = type(sys)("__main__")
+variables = vars(sys.modules["__main__"])
 exports: dict[str, object] = {}
 vars(sys.modules["builtins"]).update(exit=sys.exit, quit=sys.exit)
 channel = Channel()

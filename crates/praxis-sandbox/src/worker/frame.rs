@@ -16,7 +16,6 @@ pub(super) enum Tag {
     // Orders from the host.
     Prelude = b'P',
     Run = b'R',
-    Reset = b'N',
     // Its answers to a call.
     Value = b'V',
     Refusal = b'F',
@@ -41,7 +40,7 @@ pub(super) struct Header {
 impl Header {
     pub fn parse([tag, a, b, c, d, length @ ..]: [u8; HEADER_BYTES]) -> Option<Self> {
         let tags = [
-            [Tag::Prelude, Tag::Run, Tag::Reset, Tag::Value, Tag::Refusal, Tag::Stop].as_slice(),
+            [Tag::Prelude, Tag::Run, Tag::Value, Tag::Refusal, Tag::Stop].as_slice(),
             &[Tag::Stdout, Tag::Stderr, Tag::Call],
             &[Tag::Finished, Tag::Raised, Tag::TimedOut, Tag::OutOfMemory],
         ];

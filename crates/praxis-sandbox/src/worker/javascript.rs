@@ -49,14 +49,13 @@ pub(crate) fn enter_if_asked() {
     let mut arguments = env::args_os().skip(1);
     if arguments.next().is_some_and(|first| first == FLAG) {
         let memory = arguments.next().and_then(|bytes| bytes.to_str()?.parse().ok()).unwrap_or_default();
-        let error = std::iter::repeat_with(|| serve(memory)).find_map(Result::err);
-        _ = error.map(|error| writeln!(io::stderr(), "{error}"));
+        _ = serve(memory).map_err(|error| writeln!(io::stderr(), "{error}"));
         process::exit(1);
     }
     AVAILABLE.store(true, Ordering::Relaxed);
 }
 
-/// Obeys orders in one engine, until it is told to reset.
+/// Obeys orders until the host is gone, or sends something else.
 fn serve(memory_bytes: usize) -> rquickjs::Result<()> {
     let runtime = Runtime::new()?;
     runtime.set_memory_limit(memory_bytes);
@@ -76,13 +75,11 @@ fn serve(memory_bytes: usize) -> rquickjs::Result<()> {
             let result = match order {
                 Tag::Prelude => worker.get::<_, Function>("define")?.call((source,)),
                 Tag::Run => execute(&ctx, &worker, source),
-                _ => break,
+                _ => return Ok(()),
             };
             let (end, detail) = ending(&ctx, &worker, result);
             send(end, detail.as_bytes());
         }
-        send(Tag::Finished, b"");
-        Ok(())
     })
 }
 
