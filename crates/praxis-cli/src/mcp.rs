@@ -26,6 +26,19 @@ use crate::output::{Exit, describe};
 #[serde(deny_unknown_fields)]
 struct Nothing {}
 
+/// The fields of `T`, after `"success": true`.
+#[derive(Serialize)]
+struct Success<T> {
+    success: bool,
+    #[serde(flatten)]
+    fields: T,
+}
+
+#[expect(clippy::unnecessary_wraps, reason = "every tool ends with this")]
+fn success<T>(fields: T) -> anyhow::Result<Success<T>> {
+    Ok(Success { success: true, fields })
+}
+
 /// Serves on standard input and output until the client closes them.
 pub fn serve(praxis: Praxis) -> anyhow::Result<Exit> {
     let server = Server {

@@ -7,8 +7,9 @@ use praxis::Praxis;
 use praxis::check::{Options, Outcome, Verdict};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
-use super::{Effect, Nothing, Tool};
+use super::{Effect, Nothing, Success, Tool, success};
 
 /// How much of the command's output goes to the model: little of a pass, and more of a failure.
 const PASSING_OUTPUT: usize = 1_000;
@@ -26,8 +27,8 @@ pub fn tools() -> [Tool; 2] {
     ]
 }
 
-fn verify_memory(praxis: &Praxis, _: Nothing) -> anyhow::Result<serde_json::Value> {
-    Ok(serde_json::json!({"success": true, "lessons": praxis.checker()?.reexamine(&mut |_| {})?}))
+fn verify_memory(praxis: &Praxis, _: Nothing) -> anyhow::Result<Success<Value>> {
+    success(json!({"lessons": praxis.checker()?.reexamine(&mut |_| {})?}))
 }
 
 #[derive(Deserialize, JsonSchema)]

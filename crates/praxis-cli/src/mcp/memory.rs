@@ -9,7 +9,7 @@ use praxis::memory::{Recalled, Stored};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::Tool;
+use super::{Success, Tool, success};
 
 pub fn tools() -> Vec<Tool> {
     [notes::tools, experiences::tools, groups::tools, upkeep::tools]
@@ -19,19 +19,6 @@ pub fn tools() -> Vec<Tool> {
 }
 
 type Reply = anyhow::Result<Success<Value>>;
-
-/// The fields of `T`, after `"success": true`.
-#[derive(Serialize)]
-struct Success<T> {
-    success: bool,
-    #[serde(flatten)]
-    fields: T,
-}
-
-#[expect(clippy::unnecessary_wraps, reason = "every tool ends with this")]
-fn success<T>(fields: T) -> anyhow::Result<Success<T>> {
-    Ok(Success { success: true, fields })
-}
 
 /// A list of results, with how many there could have been.
 #[derive(Serialize)]
